@@ -1,0 +1,29 @@
+"""A fast transit search with p-values that hold on real stars."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from transitsig.errors import InputError, SettingsError, TransitsigError
+    from transitsig.io.result import SearchResult
+    from transitsig.pipeline import search
+    from transitsig.settings import Settings
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "SearchResult", "Settings", "SettingsError", "TransitsigError", "search"]
+
+_HOMES = {
+    "InputError": "errors",
+    "SearchResult": "io.result",
+    "Settings": "settings",
+    "SettingsError": "errors",
+    "TransitsigError": "errors",
+    "search": "pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` does not wait for NumPy and Numba.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""From a peak to a Bayes factor and a fitted transit."""

@@ -1,0 +1,1 @@
+"""Reading light curves, and reading and writing results."""

@@ -1,0 +1,1 @@
+"""The noise model: from a light curve to event tables."""

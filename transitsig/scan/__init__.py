@@ -1,0 +1,1 @@
+"""The coarse scan over period, phase and duration."""

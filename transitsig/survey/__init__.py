@@ -1,0 +1,1 @@
+"""Many searches: batches, injections and their summaries."""

@@ -1,0 +1,118 @@
+"""Cut one input's photometry into segments of one cadence and one level."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from transitsig.arrays import Floats, Integers
+from transitsig.io.sheet import Photometry
+from transitsig.lightcurve import Segment
+
+MIN_SEGMENT_POINTS = 20
+
+_BLOCK = 32  # steps over which the cadence is measured
+_CADENCE_CHANGE = 1.4  # the closest pair in use is 120 s and 200 s
+_BREAK = 0.4  # days; the shortest gap between two quarters or sectors is longer
+_LONG_BREAK = 20.0  # days; nothing is known of the level across such a gap
+_MIN_STRETCH = 2.0  # days; the median of a shorter stretch could be a transit's floor
+_JUMP_SIGMAS = 6.0
+
+
+def split_segments(photometry: Photometry, rows: Integers) -> list[Segment]:
+    """Normalised segments of these rows, which are in time order. Scraps are left out."""
+    time, brightness = photometry.time[rows], photometry.brightness[rows]
+    edges = [0]
+    if photometry.one_visit:
+        edges += [*_long_breaks(time), len(rows)]
+    else:
+        for start, stop in pairwise([0, *_cadence_changes(time), len(rows)]):
+            jumps = _level_changes(time[start:stop], brightness[start:stop])
+            edges += [*(start + jump for jump in jumps), stop]
+    return [
+        _segment(photometry, rows[start:stop])
+        for start, stop in pairwise(edges)
+        if stop - start >= MIN_SEGMENT_POINTS and np.median(brightness[start:stop]) > 0
+    ]
+
+
+def measure_cadence(time: Floats) -> float:
+    """The usual step. A mean of the single steps, as time stamps are often rounded."""
+    steps = np.diff(time)
+    usual = np.quantile(steps, 0.3, method="lower")
+    return float(steps[(steps > 0.5 * usual) & (steps < 1.6 * usual)].mean())
+
+
+def _segment(photometry: Photometry, rows: Integers) -> Segment:
+    time, brightness = photometry.time[rows], photometry.brightness[rows]
+    cadence = measure_cadence(time)
+    dumps = np.sort(photometry.momentum_dumps)
+    return Segment(
+        time=time,
+        flux=brightness / np.median(brightness) - 1,
+        cadence=cadence,
+        mission=photometry.mission,
+        label=photometry.label,
+        centroid=None if photometry.centroid is None else photometry.centroid[:, rows],
+        pointing=None if photometry.pointing is None else photometry.pointing[:, rows],
+        momentum_dumps=dumps[(dumps > time[0] - _BREAK) & (dumps < time[-1] + _BREAK)],
+    )
+
+
+def _long_breaks(time: Floats) -> list[int]:
+    return [int(row) + 1 for row in np.flatnonzero(np.diff(time) > _LONG_BREAK)]
+
+
+def _cadence_changes(time: Floats) -> list[int]:
+    """The rows at which a new cadence starts."""
+    steps = np.log(np.diff(time))
+    blocks = steps[: len(steps) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+    usual = np.sort(blocks, axis=1)[:, _BLOCK // 2]
+    # A block tells the cadence only when most steps agree and missing rows cannot explain them.
+    agree = (np.abs(blocks - usual[:, None]) < 0.15).mean(axis=1) > 0.7
+    shorter = (blocks < usual[:, None] - np.log(_CADENCE_CHANGE)).any(axis=1)
+    regular = np.flatnonzero(agree & ~shorter)
+
+    changes: list[int] = []
+    for change in np.flatnonzero(np.abs(np.diff(usual[regular])) > np.log(_CADENCE_CHANGE)):
+        old, new = regular[change], regular[change + 1]
+        start = max([old * _BLOCK, *changes[-1:]])
+        between = steps[start : (new + 1) * _BLOCK]
+        is_old, is_new = (np.abs(between - usual[block]) < 0.15 for block in (old, new))
+        # Cut the step that leaves most old steps before it and new ones after; the longest of ties.
+        fit = np.cumsum(is_old) - is_old - np.cumsum(is_new)
+        changes.append(int(start + np.lexsort((between, fit))[-1]) + 1)
+    return changes
+
+
+def _level_changes(time: Floats, brightness: Floats) -> list[int]:
+    """The rows that follow a gap across which the level cannot be trusted."""
+    changes = _long_breaks(time)
+    edges = [0, *(np.flatnonzero(np.diff(time) > _BREAK) + 1), len(time)]
+    stretches = [
+        slice(start, stop)
+        for start, stop in pairwise(edges)
+        if stop - start >= MIN_SEGMENT_POINTS and time[stop - 1] - time[start] > _MIN_STRETCH
+    ]
+    for before, after in pairwise(stretches):
+        lag = time[after.start] - time[before.stop - 1]
+        old, new = _end_level(brightness[before]), _end_level(brightness[after][::-1])
+        usual = max(_change_over(lag, time[part], brightness[part]) for part in (before, after))
+        if abs(new - old) > _JUMP_SIGMAS * usual:
+            # Scraps between the two stretches go with the one whose level they share.
+            gaps = [edge for edge in edges if before.stop <= edge <= after.start]
+            jumps = [abs(brightness[edge] - brightness[edge - 1]) for edge in gaps]
+            changes.append(int(gaps[np.argmax(jumps)]))
+    return sorted(set(changes))
+
+
+def _end_level(brightness: Floats) -> float:
+    return float(np.median(brightness[-9:]))
+
+
+def _change_over(lag: float, time: Floats, brightness: Floats) -> float:
+    """The robust scatter of the change in brightness over this lag, within one stretch."""
+    every = max(1, len(time) // 500)
+    time, brightness = time[::every], brightness[::every]
+    later = np.searchsorted(time, time + min(lag, (time[-1] - time[0]) / 2))
+    inside = later < len(time)
+    return 1.4826 * float(np.median(np.abs(brightness[later[inside]] - brightness[inside])))

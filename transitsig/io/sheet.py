@@ -1,0 +1,62 @@
+"""The two steps between a file and a light curve: its named columns, then its photometry."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from transitsig.arrays import Floats
+from transitsig.star import CatalogueValues
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table from any source, before any column has been given a meaning."""
+
+    columns: Mapping[str, Any]  # by lower-case name; "1", "2", ... when there is no header
+    units: Mapping[str, str] = field(default_factory=dict)
+    header: Mapping[str, Any] = field(default_factory=dict)  # by upper-case keyword
+
+    def floats(self, name: str) -> Floats:
+        """A column as native float64, with NaN where it is masked."""
+        with np.errstate(invalid="ignore"):  # archive files hold signalling NaNs
+            return np.ma.filled(self.columns[name].astype(np.float64), np.nan)
+
+    def first(self, *names: str) -> str | None:
+        """The first of these columns that the table has."""
+        return next((name for name in names if name in self.columns), None)
+
+    def number(self, *keywords: str) -> float:
+        """The first of these header cards that holds a number, or NaN."""
+        for keyword in keywords:
+            try:
+                return float(self.header[keyword])
+            except (KeyError, TypeError, ValueError):
+                continue
+        return math.nan
+
+
+@dataclass(frozen=True)
+class Photometry:
+    """One input's measurements, in its own row order and time scale."""
+
+    name: str  # what messages call it
+    time: Floats
+    brightness: Floats  # proportional to the star's light; NaN where a row is not to be used
+    time_offset: float
+    product: str
+    flux_column: str
+    quality_mask: int = 0
+    rank: int = 0  # where inputs overlap, the lowest is used
+    one_visit: bool = False  # a single quarter, campaign or sector, so one level and one cadence
+    mission: str = ""
+    label: str = ""
+    identifier: str = ""  # such as "TIC 261136679"
+    position: tuple[float, float] = (math.nan, math.nan)  # right ascension, declination; degrees
+    catalogue: CatalogueValues = field(default_factory=CatalogueValues)
+    centroid: Floats | None = None
+    pointing: Floats | None = None
+    momentum_dumps: Floats = field(default_factory=lambda: np.empty(0))
+    checksum: str = ""

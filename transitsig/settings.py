@@ -1,40 +1,145 @@
 """Every setting of a search, declared once for the command, TOML files and Python."""
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, Literal
 
+from transitsig.errors import SettingsError
+from transitsig.values import Choice, Kind, Masks, Number, Text, Whole
 
-def _setting(default: Any, meaning: str) -> Any:
-    return field(default=default, metadata={"help": meaning})
+_DAYS, _HOURS = Number("DAYS", above=0), Number("HOURS", above=0)
+
+
+def _setting(default: Any, kind: Kind, meaning: str) -> Any:
+    return field(default=default, metadata={"kind": kind, "help": meaning})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """How to search. None means that the value follows from the data or the star."""
 
-    period_min: float | None = _setting(None, "Shortest period, days. Default: 0.5, more for giants.")
-    period_max: float | None = _setting(None, "Longest period, days. Default: half the baseline.")
-    duration_min: float | None = _setting(None, "Shortest transit, hours. Default: from the star.")
-    duration_max: float | None = _setting(None, "Longest transit, hours. Default: from the star.")
-    prior: Literal["realistic", "wide", "circular"] = _setting("realistic", "Prior on duration.")
-    stellar_density: float | None = _setting(None, "Mean density of the star, solar units.")
-    stellar_density_err: float | None = _setting(None, "Its error, solar units. Default: 15%.")
-    stellar_radius: float | None = _setting(None, "Radius of the star, solar units.")
-    stellar_mass: float | None = _setting(None, "Mass of the star, solar units.")
+    period_min: float | None = _setting(
+        None, _DAYS, "Shortest period. Default: 0.5, more for giants."
+    )
+    period_max: float | None = _setting(None, _DAYS, "Longest period. Default: half the baseline.")
+    duration_min: float | None = _setting(None, _HOURS, "Shortest transit. Default: from the star.")
+    duration_max: float | None = _setting(None, _HOURS, "Longest transit. Default: from the star.")
+    prior: Literal["realistic", "wide", "circular"] = _setting(
+        "realistic", Choice("realistic", "wide", "circular"), "Prior on the duration."
+    )
+    stellar_density: float | None = _setting(
+        None, Number("SOLAR", 1e-8, 1e8), "Mean density of the star. Default: from the header."
+    )
+    stellar_density_err: float | None = _setting(
+        None, Number("SOLAR", least=0), "Its error. Default: 15% of a given density."
+    )
+    stellar_radius: float | None = _setting(
+        None, Number("SOLAR", 1e-3, 1e4), "Radius of the star. Default: from the header."
+    )
+    stellar_mass: float | None = _setting(
+        None, Number("SOLAR", 1e-3, 1e3), "Mass of the star. Default: from the header."
+    )
     noise: Literal["empirical", "gaussian"] = _setting(
-        "empirical", "Null hypothesis: the star's own events, or Gaussian noise."
+        "empirical",
+        Choice("empirical", "gaussian"),
+        "Null hypothesis: the star's own events, or Gaussian noise.",
     )
     integrator: Literal["grid", "cubature", "laplace"] = _setting(
-        "grid", "How the posterior volume is integrated."
+        "grid", Choice("grid", "cubature", "laplace"), "How the posterior volume is integrated."
     )
-    alpha: float = _setting(0.01, "A signal is significant when its p-value is below this.")
-    max_candidates: int | None = _setting(None, "Stop at this many rows. Default: no limit.")
-    null_trials: int = _setting(0, "Searches with jittered templates, for p_value_empirical.")
+    alpha: float = _setting(
+        0.01, Number("P", 0, 1), "A signal is significant when its p-value is below this."
+    )
+    max_candidates: int | None = _setting(
+        None, Whole(1), "Stop at this many rows. Default: no limit."
+    )
+    null_trials: int = _setting(
+        0, Whole(0), "Searches with jittered templates, for p_value_empirical."
+    )
     mask: tuple[tuple[float, float, float], ...] = _setting(
-        (), "Remove a known signal first: period in days, epoch, duration in hours."
+        (), Masks(), "Remove a known signal first. May be repeated."
     )
-    flux_column: str | None = _setting(None, "Column that holds the flux.")
-    time_column: str | None = _setting(None, "Column that holds the time.")
-    time_offset: float | None = _setting(None, "Days to add to the time column to get BJD_TDB.")
-    threads: int | None = _setting(None, "Threads to use. Default: the cores this process may use.")
-    seed: int = _setting(0, "Seed of the random draws.")
+    flux_column: str | None = _setting(
+        None, Text(), "The flux column's name, or its number from 1."
+    )
+    flux_unit: Literal["counts", "relative", "percent", "ppt", "ppm", "mag"] | None = _setting(
+        None,
+        Choice("counts", "relative", "percent", "ppt", "ppm", "mag"),
+        "Unit of the flux column, where the file does not say.",
+    )
+    time_column: str | None = _setting(
+        None, Text(), "The time column's name, or its number from 1."
+    )
+    time_offset: float | None = _setting(
+        None, Number("DAYS"), "Added to the time column, it gives BJD_TDB."
+    )
+    threads: int | None = _setting(
+        None, Whole(1), "Most threads to use. Default: the cores open to this process."
+    )
+    seed: int = _setting(0, Whole(0), "Seed of the random draws.")
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            if value is None and item.default is None:
+                continue
+            try:
+                object.__setattr__(self, item.name, item.metadata["kind"].parse(value))
+            except ValueError as error:
+                raise SettingsError(f"{item.name} must be {error}, not {value!r}") from None
+        for name in ("period", "duration"):
+            low, high = getattr(self, f"{name}_min"), getattr(self, f"{name}_max")
+            if low is not None and high is not None and low >= high:
+                raise SettingsError(f"{name}_min ({low:g}) must be below {name}_max ({high:g})")
+
+    def updated(
+        self, values: Mapping[str, Any], config: str | os.PathLike[str] | None = None
+    ) -> "Settings":
+        """A copy with the values of a TOML file, if one is given, and over those these."""
+        return replace(self, **(_read_toml(config) if config else {}) | _by_name(values))
+
+    @classmethod
+    def from_toml(cls, path: str | os.PathLike[str], **values: Any) -> "Settings":
+        return cls().updated(values, config=path)
+
+
+def _by_name(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Check the names, which may be spelled as their options are: period-min."""
+    known = [item.name for item in fields(Settings)]
+    named: dict[str, Any] = {}
+    for key, value in values.items():
+        name = key.strip().lower().replace("-", "_")
+        if name not in known:
+            raise SettingsError(_describe_unknown(key, value, known))
+        if name in named:
+            raise SettingsError(f"{name} is set twice")
+        named[name] = value
+    return named
+
+
+def _read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        values = _by_name(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        Settings(**values)  # so that the message of a bad value names the file
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path}: not valid TOML: {error}") from error
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from None
+    return values
+
+
+def _describe_unknown(key: str, value: Any, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if isinstance(value, dict):
+        return f"unknown section [{key}]; settings stand at the top, under no heading"
+    close = get_close_matches(key.lower(), known, n=1)
+    return f"unknown setting {key!r}" + (f"; did you mean {close[0]}?" if close else "")

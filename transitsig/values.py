@@ -1,0 +1,99 @@
+"""The kinds of value that a setting takes, whether typed as text or given in TOML or Python.
+
+`parse` returns the plain Python value, or raises a ValueError that says what was expected.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Protocol
+
+
+class Kind(Protocol):
+    @property
+    def metavar(self) -> str: ...
+
+    def parse(self, value: Any) -> Any: ...
+
+
+def _as_float(value: Any) -> float:
+    """NaN, which fails every range check, for anything but a plain number or its text."""
+    if isinstance(value, str | Real) and not isinstance(value, bool):
+        with suppress(ValueError, OverflowError):
+            return float(value)
+    return math.nan
+
+
+@dataclass(frozen=True)
+class Number:
+    metavar: str
+    above: float = -math.inf
+    below: float = math.inf
+    least: float = -math.inf
+
+    def parse(self, value: Any) -> float:
+        number = _as_float(value)
+        if self.above < number < self.below and number >= self.least:
+            return number
+        limits = {"above": self.above, "of at least": self.least, "below": self.below}
+        words = [f"{word} {limit:g}" for word, limit in limits.items() if math.isfinite(limit)]
+        raise ValueError(f"a number {' and '.join(words)}".strip())
+
+
+@dataclass(frozen=True)
+class Whole:
+    least: int
+    metavar: str = "N"
+
+    def parse(self, value: Any) -> int:
+        number = _as_float(value)
+        if not (number.is_integer() and number >= self.least):
+            raise ValueError(f"a whole number of at least {self.least}")
+        exact = isinstance(value, Integral) or str(value).isdecimal()  # floats round long seeds
+        return int(value if exact else number)
+
+
+class Choice:
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+        self.metavar = "|".join(choices)
+
+    def parse(self, value: Any) -> str:
+        word = str(value).strip().lower()
+        if word not in self.choices:
+            raise ValueError(f"{', '.join(self.choices[:-1])} or {self.choices[-1]}")
+        return word
+
+
+class Text:
+    metavar = "NAME"
+
+    def parse(self, value: Any) -> str:
+        if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
+            raise ValueError("a column's name or number")
+        return str(value).strip()
+
+
+class Masks:
+    """Any number of "period,epoch,hours" texts or (period, epoch, hours) triples."""
+
+    metavar = "P,EPOCH,HOURS"
+
+    def parse(self, value: Any) -> tuple[tuple[float, float, float], ...]:
+        try:
+            masks = [value] if isinstance(value, str) else list(value)
+            if masks and all(isinstance(part, Real) for part in masks):
+                masks = [masks]
+            return tuple(self._one(mask) for mask in masks)
+        except (TypeError, ValueError):
+            raise ValueError(
+                "P,EPOCH,HOURS: a period in days, an epoch, and a positive duration in hours "
+                "that is shorter than the period"
+            ) from None
+
+    def _one(self, mask: Any) -> tuple[float, float, float]:
+        period, epoch, hours = map(_as_float, mask.split(",") if isinstance(mask, str) else mask)
+        if not (0 < hours < 24 * period and math.isfinite(period + epoch)):
+            raise ValueError
+        return period, epoch, hours

@@ -1,0 +1,107 @@
+"""What a search found, in memory and in its HDF5 file."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import h5py
+import numpy as np
+
+from transitsig.arrays import Records
+from transitsig.columns import Column
+from transitsig.errors import InputError
+from transitsig.io import container
+from transitsig.io.atomic import PathLike
+from transitsig.settings import Settings
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+CURVES = ("light_curve", "spectrum", "periodogram")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SearchResult:
+    """Structured arrays by name, each one a compound dataset at the root of the file."""
+
+    tables: dict[str, Records]  # candidates, transits, single_transits, targets
+    settings: Settings
+    curves: dict[str, Records] = field(default_factory=dict)  # what the report draws
+
+    @property
+    def candidates(self) -> "Table":
+        """One row for each significant signal, and last the best peak that is not."""
+        return self.table("candidates")
+
+    @property
+    def input_checksums(self) -> set[str]:
+        return {item for row in self.tables["targets"]["input_sha256"] for item in row.split()}
+
+    def table(self, name: str) -> "Table":
+        """Any of the tables or curves as an astropy Table."""
+        from astropy.table import Table  # slow to import, and the command does without
+
+        return Table((self.tables | self.curves)[name])
+
+    def write(self, path: PathLike) -> None:
+        with container.writing(path, self.settings, self.input_checksums) as file:
+            self.store(file)
+
+    def store(self, file: h5py.File) -> None:
+        for name, table in self.tables.items():
+            file.create_dataset(name, data=_encoded(table))
+        for name, curve in self.curves.items():
+            file.create_dataset(name, data=curve, shuffle=True, compression=1)
+
+    @classmethod
+    def read(cls, path: PathLike) -> "SearchResult":
+        with container.reading(path) as file:
+            if "targets" not in file:
+                raise InputError(f"{path}: holds no result yet; `transitsig score` writes it")
+            tables = {
+                name: _decoded(item[()])
+                for name, item in file.items()
+                if isinstance(item, h5py.Dataset)
+            }
+            curves = {name: tables.pop(name) for name in CURVES if name in tables}
+            return cls(tables, container.stored_settings(file), curves)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{len(table)} {name}" for name, table in self.tables.items())
+        return f"<SearchResult: {sizes}>"
+
+
+def records(columns: Sequence[Column], rows: Iterable[Mapping[str, Any]]) -> Records:
+    """A structured array with these columns, also when there are no rows."""
+    rows = list(rows)
+    return assemble(
+        {item.name: np.array([row[item.name] for row in rows], item.kind) for item in columns}
+    )
+
+
+def assemble(columns: Mapping[str, Records]) -> Records:
+    """Equally long arrays as one structured array."""
+    length = len(next(iter(columns.values())))
+    table = np.empty(length, [(name, values.dtype) for name, values in columns.items()])
+    for name, values in columns.items():
+        table[name] = values
+    return table
+
+
+def _encoded(table: Records) -> Records:
+    def encode(values: Records) -> Records:
+        if values.dtype.kind != "U":
+            return values
+        text = np.strings.encode(values, "utf-8", "backslashreplace")
+        return text.astype(h5py.string_dtype("utf-8", max(text.itemsize, 1)))
+
+    return assemble({name: encode(table[name]) for name in table.dtype.names or ()})
+
+
+def _decoded(table: Records) -> Records:
+    def decode(values: Records) -> Records:
+        if values.dtype.kind != "S":
+            return values
+        return np.array([text.decode() for text in values], str)
+
+    return assemble({name: decode(table[name]) for name in table.dtype.names or ()})

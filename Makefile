@@ -1,0 +1,41 @@
+# Needs only make and Python 3.11 or later. Everything is installed into .venv.
+VENV ?= .venv
+PYTHON := $(VENV)/bin/python
+SYSTEM_PYTHON ?= python3
+
+.PHONY: help install demo test lint docs
+
+help:
+	@echo "make demo     simulate a star with planets, search it and draw the report"
+	@echo "make test     run the tests"
+	@echo "make lint     check style and types"
+	@echo "make docs     update the generated tables in docs/"
+	@echo "make install  only install, as $(VENV)/bin/transitsig"
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml
+	$(SYSTEM_PYTHON) -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --editable .
+	@touch $@
+
+# An extra of pyproject.toml, such as $(VENV)/.installed-test.
+$(VENV)/.installed-%: $(VENV)/.installed
+	$(PYTHON) -m pip install --quiet --editable ".[$*]"
+	@touch $@
+
+demo: install
+	$(PYTHON) examples/demo.py output/demo
+
+test: $(VENV)/.installed-test
+	$(PYTHON) -m pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.installed-lint
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+
+docs: install
+	$(PYTHON) docs/generate.py
+
+-include reproductions/targets.mk benchmarks/targets.mk

@@ -1,0 +1,73 @@
+"""Command options, generated from the declarations in `Settings`."""
+
+from collections.abc import Callable
+from dataclasses import Field, dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from transitsig.errors import SettingsError
+from transitsig.settings import Settings
+
+FILE = click.Path(path_type=Path, readable=False)  # the code that opens it names what is wrong
+Command = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What the user set: options win over the TOML file, which wins over the starting values."""
+
+    config: Path | None
+    options: dict[str, Any]
+
+    def applied_to(self, settings: Settings) -> Settings:
+        return settings.updated(self.options, config=self.config)
+
+
+def settings_options(command: Command) -> Command:
+    """Add an option for each setting, and `--config`. The command receives `settings`."""
+
+    @wraps(command)
+    def with_settings(changes: Changes, **others: Any) -> None:
+        command(settings=changes.applied_to(Settings()), **others)
+
+    return change_options(with_settings)
+
+
+def change_options(command: Command) -> Command:
+    """The same options, for a command that starts from stored settings. It receives `changes`."""
+
+    @wraps(command)
+    def with_changes(config: Path | None, **values: Any) -> None:
+        given = {item.name: values.pop(item.name) for item in fields(Settings)}
+        options = {name: value for name, value in given.items() if value not in (None, ())}
+        command(changes=Changes(config, options), **values)
+
+    decorated: Command = click.option(
+        "--config", type=FILE, metavar="FILE.toml", help="Read settings from here. Options win."
+    )(with_changes)
+    for item in reversed(fields(Settings)):
+        decorated = click.option(
+            option_name(item.name),
+            metavar=item.metadata["kind"].metavar,
+            multiple=item.default == (),
+            help=describe(item),
+        )(decorated)
+    return decorated
+
+
+def option_name(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def describe(item: Field[Any]) -> str:
+    default = "" if item.default in (None, ()) else f" Default: {item.default}."
+    return item.metadata["help"] + default
+
+
+def check_distinct(*paths: Path | None) -> None:
+    named = [path.resolve() for path in paths if path]
+    if len(set(named)) < len(named):
+        raise SettingsError(f"{named[-1].name} is named for two different files")

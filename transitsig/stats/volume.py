@@ -86,7 +86,7 @@ def _gaussian_frame(ln_ratio: LnPosterior, steps: Floats, drop: float) -> Shape:
 def _grid(ln_ratio: LnPosterior, steps: Floats, refinement: float, restarts: int) -> float:
     """The midpoint rule on a lattice that floods outward from the peak, a wave to a call."""
     shape = measure_shape(ln_ratio, steps, _GRID_DROP)
-    nodes, ln_widths = zip(*(_axis(*ends, refinement) for ends in shape.limits), strict=True)
+    nodes, ln_widths = zip(*(_axis(ends, refinement) for ends in shape.limits), strict=True)
     sizes = tuple(map(len, nodes))
     closed = np.ones(sizes, bool)  # the outer layer stays so, which bounds the flood
     closed[(slice(1, -1),) * len(sizes)] = False
@@ -119,9 +119,9 @@ def _grid(ln_ratio: LnPosterior, steps: Floats, refinement: float, restarts: int
     return shape.ln_determinant + float(fullest + np.log(total))
 
 
-def _axis(lower: float, upper: float, refinement: float) -> tuple[Floats, Floats]:
+def _axis(limits: Floats, refinement: float) -> tuple[Floats, Floats]:
     """Nodes and ln widths of cells, even in asinh(x), with an edge on each finite limit."""
-    lower, upper, reach = np.arcsinh(np.array([lower, upper, _REACH]) / _STRETCH).tolist()
+    lower, upper, reach = np.arcsinh(np.append(limits, _REACH) / _STRETCH).tolist()
     spacing = _SPACING / _STRETCH / refinement
     if math.isfinite(upper - lower):
         spacing = (upper - lower) / math.ceil(max((upper - lower) / spacing, 2))

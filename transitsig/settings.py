@@ -9,11 +9,13 @@ from typing import Any, Literal
 from transitsig.errors import SettingsError
 from transitsig.values import Choice, Kind, Masks, Number, Text, Whole
 
+STAGES = ("ingest", "whiten", "scan", "score")
 _DAYS, _HOURS = Number("DAYS", above=0), Number("HOURS", above=0)
 
 
-def _setting(default: Any, kind: Kind, meaning: str) -> Any:
-    return field(default=default, metadata={"kind": kind, "help": meaning})
+def _setting(stage: str, default: Any, kind: Kind, meaning: str) -> Any:
+    """`stage` is the first one whose product depends on the setting."""
+    return field(default=default, metadata={"stage": stage, "kind": kind, "help": meaning})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,64 +23,78 @@ class Settings:
     """How to search. None means that the value follows from the data or the star."""
 
     period_min: float | None = _setting(
-        None, _DAYS, "Shortest period. Default: 0.5, more for giants."
+        "scan", None, _DAYS, "Shortest period. Default: 0.5, more for giants."
     )
-    period_max: float | None = _setting(None, _DAYS, "Longest period. Default: half the baseline.")
-    duration_min: float | None = _setting(None, _HOURS, "Shortest transit. Default: from the star.")
-    duration_max: float | None = _setting(None, _HOURS, "Longest transit. Default: from the star.")
+    period_max: float | None = _setting(
+        "scan", None, _DAYS, "Longest period. Default: half the baseline."
+    )
+    duration_min: float | None = _setting(
+        "scan", None, _HOURS, "Shortest transit. Default: from the star."
+    )
+    duration_max: float | None = _setting(
+        "scan", None, _HOURS, "Longest transit. Default: from the star."
+    )
     prior: Literal["realistic", "wide", "circular"] = _setting(
-        "realistic", Choice("realistic", "wide", "circular"), "Prior on the duration."
+        "scan", "realistic", Choice("realistic", "wide", "circular"), "Prior on the duration."
     )
     stellar_density: float | None = _setting(
-        None, Number("SOLAR", 1e-8, 1e8), "Mean density of the star. Default: from the header."
+        "scan",
+        None,
+        Number("SOLAR", 1e-8, 1e8),
+        "Mean density of the star. Default: from the header.",
     )
     stellar_density_err: float | None = _setting(
-        None, Number("SOLAR", least=0), "Its error. Default: 15% of a given density."
+        "scan", None, Number("SOLAR", least=0), "Its error. Default: 15% of a given density."
     )
     stellar_radius: float | None = _setting(
-        None, Number("SOLAR", 1e-3, 1e4), "Radius of the star. Default: from the header."
+        "scan", None, Number("SOLAR", 1e-3, 1e4), "Radius of the star. Default: from the header."
     )
     stellar_mass: float | None = _setting(
-        None, Number("SOLAR", 1e-3, 1e3), "Mass of the star. Default: from the header."
+        "scan", None, Number("SOLAR", 1e-3, 1e3), "Mass of the star. Default: from the header."
     )
     noise: Literal["empirical", "gaussian"] = _setting(
+        "whiten",
         "empirical",
         Choice("empirical", "gaussian"),
         "Null hypothesis: the star's own events, or Gaussian noise.",
     )
     integrator: Literal["grid", "cubature", "laplace"] = _setting(
-        "grid", Choice("grid", "cubature", "laplace"), "How the posterior volume is integrated."
+        "score",
+        "grid",
+        Choice("grid", "cubature", "laplace"),
+        "How the posterior volume is integrated.",
     )
     alpha: float = _setting(
-        0.01, Number("P", 0, 1), "A signal is significant when its p-value is below this."
+        "score", 0.01, Number("P", 0, 1), "A signal is significant when its p-value is below this."
     )
     max_candidates: int | None = _setting(
-        None, Whole(1), "Stop at this many rows. Default: no limit."
+        "score", None, Whole(1), "Stop at this many rows. Default: no limit."
     )
     null_trials: int = _setting(
-        0, Whole(0), "Searches with jittered templates, for p_value_empirical."
+        "score", 0, Whole(0), "Searches with jittered templates, for p_value_empirical."
     )
     mask: tuple[tuple[float, float, float], ...] = _setting(
-        (), Masks(), "Remove a known signal first. May be repeated."
+        "whiten", (), Masks(), "Remove a known signal first. May be repeated."
     )
     flux_column: str | None = _setting(
-        None, Text(), "The flux column's name, or its number from 1."
+        "ingest", None, Text(), "The flux column's name, or its number from 1."
     )
     flux_unit: Literal["counts", "relative", "percent", "ppt", "ppm", "mag"] | None = _setting(
+        "ingest",
         None,
         Choice("counts", "relative", "percent", "ppt", "ppm", "mag"),
         "Unit of the flux column, where the file does not say.",
     )
     time_column: str | None = _setting(
-        None, Text(), "The time column's name, or its number from 1."
+        "ingest", None, Text(), "The time column's name, or its number from 1."
     )
     time_offset: float | None = _setting(
-        None, Number("DAYS"), "Added to the time column, it gives BJD_TDB."
+        "ingest", None, Number("DAYS"), "Added to the time column, it gives BJD_TDB."
     )
     threads: int | None = _setting(
-        None, Whole(1), "Most threads to use. Default: the cores open to this process."
+        "score", None, Whole(1), "Most threads to use. Default: the cores open to this process."
     )
-    seed: int = _setting(0, Whole(0), "Seed of the random draws.")
+    seed: int = _setting("whiten", 0, Whole(0), "Seed of the random draws.")
 
     def __post_init__(self) -> None:
         for item in fields(self):

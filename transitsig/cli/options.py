@@ -8,11 +8,29 @@ from typing import Any
 
 import click
 
-from transitsig.errors import SettingsError
 from transitsig.settings import Settings
+from transitsig.values import Kind
 
 FILE = click.Path(path_type=Path, readable=False)  # the code that opens it names what is wrong
 Command = Callable[..., None]
+
+
+class Parsed(click.ParamType):
+    """A command's own option, checked as settings are."""
+
+    name = "value"
+
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.kind.metavar
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self.kind.parse(value)
+        except ValueError as error:
+            self.fail(f"expected {error}, not {value!r}", param, ctx)
 
 
 @dataclass(frozen=True)
@@ -67,7 +85,7 @@ def describe(item: Field[Any]) -> str:
     return item.metadata["help"] + default
 
 
-def check_distinct(*paths: Path | None) -> None:
-    named = [path.resolve() for path in paths if path]
-    if len(set(named)) < len(named):
-        raise SettingsError(f"{named[-1].name} is named for two different files")
+def picture_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".pdf", ".png"):
+        raise click.BadParameter(f"{path} must end in .pdf or .png")
+    return path

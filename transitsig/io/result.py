@@ -1,6 +1,6 @@
 """What a search found, in memory and in its HDF5 file."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +49,7 @@ class SearchResult:
 
     def store(self, file: h5py.File) -> None:
         for name, table in self.tables.items():
-            file.create_dataset(name, data=_encoded(table))
+            file.create_dataset(name, data=map_text(table, _encoded))
         for name, curve in self.curves.items():
             file.create_dataset(name, data=curve, shuffle=True, compression=1)
 
@@ -59,7 +59,7 @@ class SearchResult:
             if "targets" not in file:
                 raise InputError(f"{path}: holds no result yet; `transitsig score` writes it")
             tables = {
-                name: _decoded(item[()])
+                name: map_text(item[()], _decoded)
                 for name, item in file.items()
                 if isinstance(item, h5py.Dataset)
             }
@@ -88,20 +88,17 @@ def assemble(columns: Mapping[str, Records]) -> Records:
     return table
 
 
-def _encoded(table: Records) -> Records:
-    def encode(values: Records) -> Records:
-        if values.dtype.kind != "U":
-            return values
-        text = np.strings.encode(values, "utf-8", "backslashreplace")
-        return text.astype(h5py.string_dtype("utf-8", max(text.itemsize, 1)))
-
-    return assemble({name: encode(table[name]) for name in table.dtype.names or ()})
+def map_text(table: Records, change: Callable[[Records], Records]) -> Records:
+    """The table with each of its text columns changed."""
+    columns = {name: table[name] for name in table.dtype.names or ()}
+    texts = {name: change(values) for name, values in columns.items() if values.dtype.kind in "SU"}
+    return assemble(columns | texts) if texts else table
 
 
-def _decoded(table: Records) -> Records:
-    def decode(values: Records) -> Records:
-        if values.dtype.kind != "S":
-            return values
-        return np.array([text.decode() for text in values], str)
+def _encoded(values: Records) -> Records:
+    texts = np.array([text.encode(errors="backslashreplace") for text in values], bytes)
+    return texts.astype(h5py.string_dtype("utf-8", texts.itemsize))
 
-    return assemble({name: decode(table[name]) for name in table.dtype.names or ()})
+
+def _decoded(values: Records) -> Records:
+    return np.array([text.decode() for text in values], str)

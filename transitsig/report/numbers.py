@@ -1,0 +1,27 @@
+"""Numbers as text, to the digits that their errors justify."""
+
+import math
+
+
+def _decimals(error: float) -> int:
+    """Enough for two digits of the error."""
+    return min(max(1 - math.floor(math.log10(error)), 0), 10)
+
+
+def rounded(value: float, error: float) -> str:
+    return f"{value:.{_decimals(error)}f}" if 0 < error < math.inf else f"{value:.6g}"
+
+
+def with_error(value: float, error: float) -> str:
+    if math.isnan(value):
+        return "–"
+    return rounded(value, error) + (f" ± {rounded(error, error)}" if 0 < error < math.inf else "")
+
+
+def p_value_text(log10_p_value: float) -> str:
+    """From the logarithm, which stays finite when the p-value underflows."""
+    if not -math.inf < log10_p_value < -3:
+        return f"{10**log10_p_value:.2g}"
+    exponent = math.floor(log10_p_value)
+    mantissa = round(10 ** (log10_p_value - exponent), 1)
+    return f"1.0e{exponent + 1}" if mantissa == 10 else f"{mantissa:.1f}e{exponent}"

@@ -35,7 +35,9 @@ def command(result: Path, output: Path | None) -> None:
 
     found = SearchResult.read(result)
     if not found.curves:
-        raise InputError(f"{result}: holds no light curve; give the result of one star's search")
+        raise InputError(
+            f"{result}: holds no light curve; give one star's result, as in a batch's stars/"
+        )
     output = output or result.with_suffix(".pdf")
     if output.resolve() == result.resolve():
         raise click.UsageError(f"will not overwrite {result} with its own report")

@@ -7,20 +7,16 @@ import click
 
 from transitsig.cli.terminal import one_line, print_table
 from transitsig.io.result import SearchResult
-from transitsig.report.numbers import p_value_text, rounded
+from transitsig.report.numbers import describe_search, p_value_text, rounded, time_scale
 
 _COLOURS = {"candidate": "green", "eclipsing_binary": "yellow", "false_alarm": "red"}
-_SOURCES = {"settings": "as given", "header": "from the header"}
 
 
 def print_summary(result: SearchResult) -> None:
     target = result.tables["targets"][0]
-    click.echo(
-        f"{click.style(one_line(target['target']), bold=True)}: {target['points_used']:,} points "
-        f"over {target['baseline_days']:.1f} d; {_density(target)}\n"
-        f"Searched periods of {target['period_min_days']:.4g} to {target['period_max_days']:.4g} d; "
-        f"epochs are in {_time_scale(target)}\n"
-    )
+    data, searched = describe_search(target)
+    click.echo(f"{click.style(one_line(target['target']), bold=True)}: {data}")
+    click.echo(f"Searched {searched}\nTimes are {time_scale(target['time_offset_days'])}\n")
     header = ["#", "period/d", "epoch", "hours", "ppm", "R/Re", "SNR", "ln B", "p-value", "sigma"]
     rows = [_candidate(row) for row in result.tables["candidates"]]
     if result.settings.null_trials:
@@ -37,19 +33,6 @@ def print_summary(result: SearchResult) -> None:
             ["time", "hours", "ppm", "SNR", "p-value", "period/d"],
             [_single(row) for row in result.tables["single_transits"]],
         )
-
-
-def _density(target: Any) -> str:
-    source = _SOURCES.get(target["stellar_source"])
-    value = f"{target['stellar_density_solar']:.3g} solar, {source}" if source else "unknown"
-    return f"stellar density {value}"
-
-
-def _time_scale(target: Any) -> str:
-    offset = target["time_offset_days"]
-    if math.isnan(offset):
-        return "the input's time"
-    return f"BJD - {offset:.12g}" if offset else "BJD"
 
 
 def _candidate(row: Any) -> list[str]:

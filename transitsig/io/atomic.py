@@ -35,7 +35,7 @@ def replacing(path: PathLike, input_checksums: Collection[str] = ()) -> Iterator
     final = Path(path).resolve()
     partial = final.with_name(f".{os.urandom(8).hex()}.part")
     try:
-        with partial.open("wb") as file:
+        with partial.open("w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

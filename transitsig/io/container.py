@@ -38,9 +38,7 @@ def writing(
     check_output(path)
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
-        file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["package_version"] = __version__
-        file.attrs["settings"] = json.dumps(asdict(settings))
+        label(file, settings)
         yield file
     with replacing(path, input_checksums) as output:
         output.write(image.getbuffer())
@@ -57,6 +55,12 @@ def reading(path: PathLike) -> Iterator[h5py.File]:
                 yield file
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or f'damaged HDF5 file: {error}'}") from error
+
+
+def label(file: h5py.File, settings: Settings) -> None:
+    file.attrs["format_version"] = FORMAT_VERSION
+    file.attrs["package_version"] = __version__
+    file.attrs["settings"] = json.dumps(asdict(settings))
 
 
 def stored_settings(file: h5py.File) -> Settings:

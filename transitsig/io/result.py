@@ -49,7 +49,7 @@ class SearchResult:
 
     def store(self, file: h5py.File) -> None:
         for name, table in self.tables.items():
-            file.create_dataset(name, data=map_text(table, _encoded))
+            file.create_dataset(name, data=encoded(table))
         for name, curve in self.curves.items():
             file.create_dataset(name, data=curve, shuffle=True, compression=1)
 
@@ -59,7 +59,7 @@ class SearchResult:
             if "targets" not in file:
                 raise InputError(f"{path}: holds no result yet; `transitsig score` writes it")
             tables = {
-                name: map_text(item[()], _decoded)
+                name: decoded(item[()])
                 for name, item in file.items()
                 if isinstance(item, h5py.Dataset)
             }
@@ -95,10 +95,15 @@ def map_text(table: Records, change: Callable[[Records], Records]) -> Records:
     return assemble(columns | texts) if texts else table
 
 
-def _encoded(values: Records) -> Records:
-    texts = np.array([text.encode(errors="backslashreplace") for text in values], bytes)
-    return texts.astype(h5py.string_dtype("utf-8", texts.itemsize))
+def encoded(table: Records) -> Records:
+    """The table as it is stored, with its text in fixed-length UTF-8."""
+
+    def encode(values: Records) -> Records:
+        texts = np.array([text.encode(errors="backslashreplace") for text in values], bytes)
+        return texts.astype(h5py.string_dtype("utf-8", texts.itemsize))
+
+    return map_text(table, encode)
 
 
-def _decoded(values: Records) -> Records:
-    return np.array([text.decode() for text in values], str)
+def decoded(table: Records) -> Records:
+    return map_text(table, lambda values: np.array([text.decode() for text in values], str))

@@ -31,6 +31,7 @@ def _photometry(simulation: Simulation) -> fits.BinTableHDU:
     mission, time = simulation.mission, simulation.time
     flux = _ELECTRONS_PER_SECOND * simulation.flux
     error = np.full(len(time), _ELECTRONS_PER_SECOND * simulation.white)
+    centroid = np.random.default_rng(0).normal(500, simulation.white, (2, len(time)))  # on target
     quality = "QUALITY" if mission.name == "TESS" else "SAP_QUALITY"
     columns = [
         fits.Column("TIME", "D", f"BJD - {mission.time_offset:.0f}", array=time),
@@ -40,6 +41,8 @@ def _photometry(simulation: Simulation) -> fits.BinTableHDU:
         fits.Column("PDCSAP_FLUX", "E", "e-/s", array=flux),
         fits.Column("PDCSAP_FLUX_ERR", "E", "e-/s", array=error),
         fits.Column(quality, "J", array=np.zeros(len(time))),
+        fits.Column("MOM_CENTR1", "D", "pixel", array=centroid[0]),
+        fits.Column("MOM_CENTR2", "D", "pixel", array=centroid[1]),
     ]
     table = fits.BinTableHDU.from_columns(columns, name="LIGHTCURVE")
     table.header.update(

@@ -1,6 +1,7 @@
 """Numbers as text, to the digits that their errors justify."""
 
 import math
+from typing import Any
 
 
 def _decimals(error: float) -> int:
@@ -25,3 +26,20 @@ def p_value_text(log10_p_value: float) -> str:
     exponent = math.floor(log10_p_value)
     mantissa = round(10 ** (log10_p_value - exponent), 1)
     return f"1.0e{exponent + 1}" if mantissa == 10 else f"{mantissa:.1f}e{exponent}"
+
+
+def time_scale(offset: float) -> str:
+    if math.isnan(offset):
+        return "days, as in the input"
+    return f"BJD - {offset:.12g}" if offset else "BJD"
+
+
+def describe_search(target: Any) -> tuple[str, str]:
+    """The data and the range searched, from a row of `targets`."""
+    source = {"settings": "as given", "header": "from the header"}.get(target["stellar_source"])
+    density = f"{target['stellar_density_solar']:.3g} solar, {source}" if source else "unknown"
+    return (
+        f"{target['points_used']:,} points over {target['baseline_days']:.1f} d",
+        f"periods of {target['period_min_days']:.4g} to {target['period_max_days']:.4g} d; "
+        f"stellar density {density}",
+    )

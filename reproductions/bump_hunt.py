@@ -96,7 +96,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
     yield Claim(
         "Bump: highest Z",
         f"injected at {config.mass_gev} GeV",
-        f"{mass:.1f} GeV; {np.sqrt(2 * energy):.1f}σ local, {overall:.1f}σ after {trials:.0f} trials",
+        f"{mass:.1f} GeV; {np.sqrt(2 * energy):.1f}σ local, {overall:.1f}σ, {trials:.0f} trials",
         abs(mass - config.mass_gev) < config.width_gev,
     )
     for alpha in config.alphas:

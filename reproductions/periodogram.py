@@ -58,6 +58,7 @@ def draw_states(disc: Axes, cylinder: Axes, observed: float = 3.0) -> None:
     disc.add_patch(Circle((0, 0), observed, fill=False, color="C3"))
     disc.hlines(edges, edges[0], edges[-1], "0.5", linewidth=0.5)
     disc.vlines(edges, edges[0], edges[-1], "0.5", linewidth=0.5)
+    disc.set_aspect("equal")
     disc.set(xlabel="$w_1$", ylabel="$w_2$", title="One frequency: states beyond a circle")
 
     cylinder.pcolormesh([0, 40], fine, counted[:, 50:51].repeat(2, axis=1), **shading)

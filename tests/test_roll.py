@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -142,15 +143,15 @@ def test_the_banded_solver_agrees_with_a_dense_gaussian_process():
     assert evidence == pytest.approx(gain / 2)
 
 
-def six_hour_scatter(segment):
+def six_hour_scatter(flux):
     """Robust, so that transits do not count."""
-    means = np.convolve(segment.flux, np.ones(13) / 13, "valid")
+    means = np.convolve(flux, np.ones(13) / 13, "valid")
     return np.median(abs(means[13:-13] - (means[:-26] + means[26:]) / 2))
 
 
 def test_k2_3_comes_near_k2sff(real_data):
-    mission, community = (
-        read_lightcurve(real_data / name, Settings()).segments[0] for name in ("k2-3", "k2-3-k2sff")
-    )
-    assert six_hour_scatter(remove_roll(mission)) < 1.25 * six_hour_scatter(community)
-    assert six_hour_scatter(mission) > 3 * six_hour_scatter(community)
+    (mission,) = read_lightcurve(real_data / "k2-3", Settings()).segments
+    k2sff = fits.getdata(next((real_data / "k2-3-k2sff").glob("*.fits")), 1)
+    reference = six_hour_scatter(k2sff["FCOR"][k2sff["MOVING"] == 0])
+    assert six_hour_scatter(mission.flux) > 3 * reference
+    assert six_hour_scatter(remove_roll(mission).flux) < 1.25 * reference

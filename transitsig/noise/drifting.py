@@ -82,12 +82,10 @@ _LOWEST, _HIGHEST = Prior(-4, -4, -0.5, 0), Prior(10, 10, 1.5, 8)
 _STEPS = Prior(0.7, 0.5, 0.2, 0.7)
 
 
-def most_probable_prior(
-    regression: DriftingRegression, weights: Floats, start: Prior | None = None
-) -> Prior:
+def most_probable_prior(regression: DriftingRegression, weights: Floats, start: Prior) -> Prior:
     """Climb the evidence one scale at a time. Terms that explain nothing shrink to nothing."""
     equations = regression.normal_equations(weights)
-    best = start or Prior()
+    best = start
     _, highest = regression.solve(equations, best)
     for name, step, low, high in zip(Prior._fields, _STEPS, _LOWEST, _HIGHEST, strict=True):
         for direction in (step, -step):

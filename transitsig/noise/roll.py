@@ -47,7 +47,7 @@ def remove_roll(segment: Segment, protect: Booleans | None = None) -> Segment:
     slots = (slot[-1] // _KNOT_SPACING + 1) * _KNOT_SPACING
     points = np.bincount(slot[teaches], minlength=slots)
     binned = np.array([np.bincount(slot[teaches], x[teaches], slots) for x in (flux, *terms)])
-    binned /= np.maximum(points, 1)
+    binned = binned / np.maximum(points, 1)
 
     # Slow changes belong to the star, so the terms are taken about their running means.
     level = _running_mean(binned[1:], points > 0)
@@ -65,7 +65,7 @@ def remove_roll(segment: Segment, protect: Booleans | None = None) -> Segment:
 
 def _is_plausible(pointing: Floats) -> Booleans:
     """Finite, and not so far from the usual track that no fit could reach it."""
-    finite = np.isfinite(pointing).all(axis=0)
+    finite = np.isfinite(pointing.sum(axis=0))
     if not finite.any():
         return finite
     distance = np.hypot(*(pointing - np.median(pointing[:, finite], axis=1, keepdims=True)))
@@ -90,7 +90,7 @@ def _running_mean(rows: Floats, seen: Booleans) -> Floats:
 
 def _fit(flux: Floats, terms: Floats, seen: Booleans) -> tuple[Floats, Booleans]:
     """Each term's coefficient in each slot, and the slots where other times vouch for them."""
-    star, prior = flux, None
+    star, prior = flux, Prior()
     # A point is not an outlier for missing a large correction, or wide rolls are never learned.
     slack = np.full(len(flux), np.inf)
     for _ in range(_ROUNDS):

@@ -1,10 +1,10 @@
 """One star's photometry, as every reader delivers it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.arrays import Booleans, Floats
 from transitsig.star import CatalogueValues
 
 
@@ -21,10 +21,23 @@ class Segment:
     pointing: Floats | None = None  # the same for the spacecraft's drift, while still in the flux
     momentum_dumps: Floats = field(default_factory=lambda: np.empty(0))  # times
 
+    def select(self, keep: Booleans) -> "Segment":
+        """The same segment with only these points."""
+        return replace(
+            self,
+            time=self.time[keep],
+            flux=self.flux[keep],
+            centroid=None if self.centroid is None else self.centroid[:, keep],
+            pointing=None if self.pointing is None else self.pointing[:, keep],
+        )
+
 
 @dataclass(frozen=True)
 class Provenance:
-    """Where the points came from, for the `targets` table."""
+    """Where the points came from, for the `targets` table.
+
+    Inputs and checksums list every file read; the rest list those whose points were used.
+    """
 
     inputs: tuple[str, ...] = ()
     checksums: tuple[str, ...] = ()  # SHA-256

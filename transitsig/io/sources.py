@@ -1,88 +1,162 @@
-"""Turn whatever the user gives into one light curve."""
+"""Turn whatever the user gives into one light curve.
 
-import hashlib
+file, table or arrays -> Sheet -> Photometry -> Segments -> LightCurve
+"""
+
+import logging
 import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from astropy.io import fits
 
-from transitsig.errors import InputError
-from transitsig.io.segments import split_segments
-from transitsig.io.sheet import Photometry, Sheet
-from transitsig.lightcurve import LightCurve, Provenance
+from transitsig.errors import InputError, SettingsError
+from transitsig.io.readers.combine import Part, check_same_star, combine
+from transitsig.io.readers.files import is_data_file, list_files, read_file, read_identifier
+from transitsig.io.readers.header import parse_identifier
+from transitsig.io.readers.limits import MAX_FILES, check_points
+from transitsig.io.readers.objects import sheet_from_arrays, sheet_from_table
+from transitsig.io.readers.photometry import extract_photometry
+from transitsig.io.readers.segments import split_segments
+from transitsig.io.readers.sheet import NothingToSearch
+from transitsig.lightcurve import LightCurve
 from transitsig.settings import Settings
-from transitsig.star import CatalogueValues
+
+__all__ = ["list_files", "read_identifier", "read_lightcurve"]
+
+_log = logging.getLogger(__name__)
 
 
 def read_lightcurve(source: Any, settings: Settings) -> LightCurve:
-    """Read a path, a list of paths or a tuple of arrays."""
-    if isinstance(source, str | os.PathLike):
-        source = [source]
-    if isinstance(source[0], str | os.PathLike):
-        paths = [Path(name) for name in source]
-        files = [f for path in paths for f in (sorted(path.iterdir()) if path.is_dir() else [path])]
-        parts = [_read_file(file, settings) for file in files]
-    else:
-        parts = [_plain("arrays", np.asarray(source[0]), np.asarray(source[1]), settings)]
-    segments = []
-    for part in parts:
-        good = np.flatnonzero(np.isfinite(part.time + part.brightness))
-        segments += split_segments(part, good[np.unique(part.time[good], return_index=True)[1]])
-    segments.sort(key=lambda segment: segment.time[0])
-    dropped = sum(len(part.time) for part in parts) - sum(len(s.time) for s in segments)
-    provenance = Provenance(
-        tuple(part.name for part in parts),
-        tuple(part.checksum for part in parts),
-        tuple(part.product for part in parts),
-        tuple(part.flux_column for part in parts),
-        tuple(part.quality_mask for part in parts),
-        dropped,
+    """Read one star's photometry, cleaned and normalised.
+
+    `source` is a file, a folder, a name such as "TIC 261136679", a lightkurve light curve or
+    astropy table, `(time, flux)` or `(time, flux, flux_err)`, or a list or collection of these.
+    """
+    if isinstance(source, LightCurve):
+        return source
+    parts: list[Part] = []
+    for part in _read_all(source, settings):
+        for earlier in parts:
+            check_same_star(earlier.source, part.source)
+        if all(part.source.checksum != earlier.source.checksum for earlier in parts):
+            parts.append(part)
+        check_points(sum(len(part.source.time) for part in parts))
+
+    offsets = [part.source.time_offset for part in parts]
+    if settings.time_offset is not None and settings.time_offset not in offsets:
+        raise SettingsError(
+            f"time_offset is {settings.time_offset:.10g}, but the times in "
+            f"{parts[0].source.name} are BJD - {offsets[0]:.10g}; leave the setting out"
+        )
+    return combine(parts)
+
+
+def _read_all(source: Any, settings: Settings) -> Iterator[Part]:
+    items = [source] if _is_one_input(source) else _as_list(source)
+    _check_count(len(items), "the list of inputs")
+    for number, item in enumerate(items, 1):
+        if not _is_one_input(item):
+            raise _wrong_type(item)
+        if not isinstance(item, str | os.PathLike):
+            name = "light curve" if hasattr(item, "colnames") else "arrays"
+            yield _read_one(item, f"{name} {number}" if len(items) > 1 else name, settings)
+            continue
+        path = Path(item).expanduser()
+        if not os.fspath(item):
+            raise InputError("the name of an input is empty")
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+            yield from _read_group(_folder_files(path), settings)
+        elif isinstance(item, str) and parse_identifier(item) and not path.exists():
+            from transitsig.io.mast import fetch
+
+            yield from _read_group(fetch(item), settings)
+        else:
+            yield _read_one(path, str(path), settings)
+
+
+def _is_one_input(source: Any) -> bool:
+    if isinstance(source, list | tuple):  # arrays, unless it holds other inputs
+        return bool(source) and _is_array(source[0])
+    return isinstance(source, str | os.PathLike) or hasattr(source, "colnames")
+
+
+def _is_array(item: Any) -> bool:
+    if isinstance(item, list | tuple):
+        return not item or item[0] is None or isinstance(item[0], int | float | np.number)
+    return hasattr(item, "shape") and not isinstance(item, str)
+
+
+def _as_list(source: Any) -> list[Any]:
+    if hasattr(source, "shape") or isinstance(source, bytes | dict):
+        raise _wrong_type(source)
+    try:
+        return list(source)
+    except TypeError:
+        raise _wrong_type(source) from None
+
+
+def _wrong_type(source: Any) -> InputError:
+    hint = "; call its to_lightcurve() first" if hasattr(source, "to_lightcurve") else ""
+    return InputError(
+        f"cannot search a {type(source).__name__}: expected a path, a light curve or "
+        f"(time, flux){hint}"
     )
-    first = parts[0]
-    target = first.identifier or Path(first.name).stem
-    return LightCurve(target, tuple(segments), first.time_offset, first.catalogue, provenance)
 
 
-def _plain(name: str, time: Any, flux: Any, settings: Settings) -> Photometry:
-    offset = 0.0 if np.nanmedian(time) > 2.4e6 else np.nan
-    if settings.time_offset is not None:
-        offset = settings.time_offset
-    flux = flux + (1.0 if np.mean(flux <= 0) > 0.05 else 0.0)
-    return Photometry(name, time.astype(float), flux, offset, "table", "flux")
+def _check_count(count: int, where: str) -> None:
+    if not count:
+        raise InputError(f"{where} holds no light curve")
+    if count > MAX_FILES:
+        raise InputError(f"{where} holds {count} files, over the limit of {MAX_FILES} for one star")
 
 
-def _read_file(path: Path, settings: Settings) -> Photometry:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    if path.suffix != ".fits":
-        time, flux = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(0, 1), unpack=True)
-        return _plain(str(path), time, flux, settings)
-    with fits.open(path, memmap=False) as hdus:
-        data, header = np.asarray(hdus[1].data), hdus[0].header
-        sheet = Sheet({name.lower(): data[name] for name in data.dtype.names}, {}, header)
-        offset = float(hdus[1].header["BJDREFI"])
-    mission = "TESS" if header["TELESCOP"] == "TESS" else "K2" if "CAMPAIGN" in header else "Kepler"
-    mask = 17087 if mission == "TESS" else 1130799
-    quality = sheet.columns[sheet.first("sap_quality", "quality") or ""]
-    time = sheet.floats("time")
-    centroid = np.array([sheet.floats("mom_centr1"), sheet.floats("mom_centr2")])
-    drift = np.array([sheet.floats("pos_corr1"), sheet.floats("pos_corr2")])
-    return Photometry(
-        str(path),
-        time,
-        np.where(quality & mask, np.nan, sheet.floats("pdcsap_flux")),
-        offset,
-        mission,
-        "pdcsap_flux",
-        mask,
-        one_visit=True,
-        mission=mission,
-        identifier=header["OBJECT"],
-        catalogue=CatalogueValues(*map(sheet.number, ("RADIUS", "MASS", "LOGG", "TEFF"))),
-        centroid=centroid,
-        pointing=drift if mission == "K2" else None,
-        momentum_dumps=time[(quality & 32 > 0) & np.isfinite(time)],
-        checksum=hashlib.sha256(path.read_bytes()).hexdigest(),
-    )
+def _folder_files(folder: Path) -> list[Path]:
+    try:
+        files = list_files(folder)
+        others = sorted({path for path in folder.iterdir() if is_data_file(path)} - set(files))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    _check_count(len(files), f"the folder {folder}")
+    if others:
+        names = ", ".join(path.name for path in others[:3]) + (", ..." if others[3:] else "")
+        _log.warning("%s: not reading %s; name a file to have it read", folder, names)
+    return files
+
+
+def _read_group(files: list[Path], settings: Settings) -> Iterator[Part]:
+    """Files that the user did not name one by one, of which some may hold nothing to search."""
+    refusals = []
+    for path in files:
+        try:
+            yield _read_one(path, str(path), settings)
+        except NothingToSearch as error:
+            refusals.append(error)
+    if len(refusals) == len(files):
+        raise refusals[0]
+    for refusal in refusals:
+        _log.warning("left out %s", refusal)
+
+
+def _read_one(item: Any, name: str, settings: Settings) -> Part:
+    with _naming(name):
+        if isinstance(item, Path):
+            sheet, checksum, archived = read_file(item)
+        else:
+            sheet = sheet_from_table(item) if hasattr(item, "colnames") else sheet_from_arrays(item)
+            checksum, archived = "", False
+        photometry = extract_photometry(sheet, settings, name, checksum, archived=archived)
+        return Part(photometry, tuple(split_segments(photometry)))
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Put the input's name before any complaint. Libraries' warnings would only repeat ours."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from error

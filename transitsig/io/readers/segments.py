@@ -5,22 +5,26 @@ from itertools import pairwise
 import numpy as np
 
 from transitsig.arrays import Floats, Integers
-from transitsig.io.sheet import Photometry
+from transitsig.errors import InputError
+from transitsig.io.readers.limits import MIN_SEGMENT_POINTS, check_baseline
+from transitsig.io.readers.sheet import NothingToSearch, Photometry
 from transitsig.lightcurve import Segment
-
-MIN_SEGMENT_POINTS = 20
 
 _BLOCK = 32  # steps over which the cadence is measured
 _CADENCE_CHANGE = 1.4  # the closest pair in use is 120 s and 200 s
+_TWIN = 0.05  # of a cadence; closer points are one exposure, as timed by two pipelines
 _BREAK = 0.4  # days; the shortest gap between two quarters or sectors is longer
 _LONG_BREAK = 20.0  # days; nothing is known of the level across such a gap
 _MIN_STRETCH = 2.0  # days; the median of a shorter stretch could be a transit's floor
 _JUMP_SIGMAS = 6.0
 
 
-def split_segments(photometry: Photometry, rows: Integers) -> list[Segment]:
-    """Normalised segments of these rows, which are in time order. Scraps are left out."""
+def split_segments(photometry: Photometry) -> list[Segment]:
+    """Normalised segments in time order. Scraps and stretches without noise are left out."""
+    rows = _distinct_rows(photometry)
     time, brightness = photometry.time[rows], photometry.brightness[rows]
+    check_baseline(time[0], time[len(time) // 2], time[-1])
+
     edges = [0]
     if photometry.one_visit:
         edges += [*_long_breaks(time), len(rows)]
@@ -28,24 +32,54 @@ def split_segments(photometry: Photometry, rows: Integers) -> list[Segment]:
         for start, stop in pairwise([0, *_cadence_changes(time), len(rows)]):
             jumps = _level_changes(time[start:stop], brightness[start:stop])
             edges += [*(start + jump for jump in jumps), stop]
-    return [
+    segments = [
         _segment(photometry, rows[start:stop])
         for start, stop in pairwise(edges)
-        if stop - start >= MIN_SEGMENT_POINTS and np.median(brightness[start:stop]) > 0
+        if stop - start >= MIN_SEGMENT_POINTS and _is_searchable(brightness[start:stop])
     ]
+    if not segments:
+        raise NothingToSearch(
+            f"too short: no stretch of its {len(rows)} usable points has {MIN_SEGMENT_POINTS} "
+            f"or more within {_LONG_BREAK:g} d of each other; is the time in days?"
+        )
+    return segments
 
 
-def measure_cadence(time: Floats) -> float:
+def _distinct_rows(photometry: Photometry) -> Integers:
+    """The usable rows in time order, one for each time."""
+    rows = np.flatnonzero(np.isfinite(photometry.time) & np.isfinite(photometry.brightness))
+    if (np.diff(photometry.time[rows]) > 0).all():
+        return rows
+    rows = rows[np.lexsort((photometry.brightness[rows], photometry.time[rows]))]
+    time, brightness = photometry.time[rows], photometry.brightness[rows]
+    _, first, count = np.unique(time, return_index=True, return_counts=True)
+    agree = brightness[first] == brightness[first + count - 1]
+    if agree.mean() < 0.9:
+        raise InputError(
+            f"{(~agree).sum()} times, such as {time[first[~agree][0]]:.12g}, occur with different "
+            "fluxes: the table holds more than one light curve, or its times are rounded too far"
+        )
+    return rows[first[agree]]
+
+
+def _is_searchable(brightness: Floats) -> bool:
+    level = np.median(brightness)
+    return bool(level > 0 and np.mean(brightness == level) <= 0.5)
+
+
+def _measure_cadence(time: Floats) -> float:
     """The usual step. A mean of the single steps, as time stamps are often rounded."""
     steps = np.diff(time)
+    steps = steps[steps > _TWIN * np.quantile(steps, 0.7)]
     usual = np.quantile(steps, 0.3, method="lower")
     return float(steps[(steps > 0.5 * usual) & (steps < 1.6 * usual)].mean())
 
 
 def _segment(photometry: Photometry, rows: Integers) -> Segment:
+    cadence = _measure_cadence(photometry.time[rows])
+    rows = rows[np.diff(photometry.time[rows], prepend=-np.inf) > _TWIN * cadence]
     time, brightness = photometry.time[rows], photometry.brightness[rows]
-    cadence = measure_cadence(time)
-    dumps = np.sort(photometry.momentum_dumps)
+    dumps = np.unique(photometry.momentum_dumps)
     return Segment(
         time=time,
         flux=brightness / np.median(brightness) - 1,

@@ -1,0 +1,1 @@
+"""From files, tables and arrays to a light curve. `io.sources` calls these in order."""

@@ -1,6 +1,7 @@
 """Every setting of a search, declared once for the command, TOML files and Python."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -139,14 +140,17 @@ def _read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     import tomllib
 
     try:
-        values = _by_name(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        text = Path(path).read_text(encoding="utf-8-sig")
+        values = _by_name(tomllib.loads(text))
         Settings(**values)  # so that the message of a bad value names the file
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{path}: not valid TOML: {error}") from error
+        line = re.search(r"at line (\d+)", str(error))
+        culprit = text.split("\n")[int(line[1]) - 1] if line else text.rstrip().split("\n")[-1]
+        raise SettingsError(f"{path}: not valid TOML: {error}: {culprit[:80]!a}") from error
     except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from None
     return values

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from astropy.io import fits
-from common import DATA, Host, Planet, from_transit
+from common import Host, Planet, from_transit, real_data
 
 PERIODS = {"Kepler": (50.0, 400.0), "TESS": (1.0, 9.0)}
 INJECTED_SNR = (7, 8, 9, 10, 11, 12)
@@ -56,7 +56,9 @@ def observed_stars(mission: str) -> Iterator[Case]:
         shortest, longest = PERIODS[mission]
         periods = max(shortest, (_SMALLEST_ORBIT / host.orbit_size(1.0)) ** 1.5), longest
         known = [planet for planet in planets if planet["target"] == name]
-        files = [_read(path, mission, known) for path in sorted((DATA / name).glob("*.fits"))]
+        files = [
+            _read(path, mission, known) for path in sorted((real_data() / name).glob("*.fits"))
+        ]
         cadence = float(np.median(np.diff(files[0][0])))
         if mission == "TESS":
             for number, (time, flux) in enumerate(files, 1):
@@ -122,7 +124,7 @@ def _generator(star: Case, variant: str) -> np.random.Generator:
 
 
 def _rows(name: str) -> list[dict[str, str]]:
-    return list(csv.DictReader((DATA / name).read_text().splitlines()))
+    return list(csv.DictReader((real_data() / name).read_text().splitlines()))
 
 
 def _read(path: Path, mission: str, planets: list[dict[str, str]]) -> Piece:

@@ -9,7 +9,13 @@ import batman
 import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = Path(os.environ.get("TRANSITSIG_DATA", ROOT / "../shared/lightcurves"))
+
+
+def real_data() -> Path:
+    folder = Path(os.environ.get("TRANSITSIG_DATA", ROOT / "../shared/lightcurves")).resolve()
+    if not (folder / "targets.csv").exists():
+        raise SystemExit(f"No targets.csv in {folder}: set TRANSITSIG_DATA (see docs/recovery.md).")
+    return folder
 
 
 @dataclass(frozen=True)

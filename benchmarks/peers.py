@@ -29,8 +29,10 @@ class Flat:
 
 def detrend(time: np.ndarray, flux: np.ndarray, window: float) -> Flat:
     """wotan's biweight, less the edges of long gaps, bright outliers and lone faint ones."""
+    import numba
     from wotan import flatten
 
+    numba.set_num_threads(1)
     flat = flatten(time, flux, window, edge_cutoff=window / 4, break_tolerance=LONG_GAP)
     time, flat = time[np.isfinite(flat)], flat[np.isfinite(flat)]
     stretches = np.split(flat, np.flatnonzero(np.diff(time) > LONG_GAP) + 1)

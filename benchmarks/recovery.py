@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from cases import INJECTED_SNR, PERIODS, Case, injection, null, observed_stars
-from common import DATA, ROOT, print_table
+from common import ROOT, print_table
 from contenders import choose_window, transitsig_peak, wotan_gerbls, wotan_tls
 from peers import Peak
 
@@ -124,8 +124,6 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=ROOT / "output/recovery")
     parser.add_argument("--cached-only", action="store_true", help="tabulate without searching")
     args = parser.parse_args()
-    if not (DATA / "targets.csv").exists():
-        sys.exit(f"No targets.csv in {DATA}: set TRANSITSIG_DATA (see docs/recovery.md).")
     for mission in args.missions:
         columns = {
             TOOLS[tool]: list(search_all(mission, tool, args.count, args.cache, args.cached_only))

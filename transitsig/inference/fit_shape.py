@@ -1,0 +1,107 @@
+"""The posterior of a transit's shape.
+
+Along the impact parameter it is far from Gaussian: flat up to some value, then a long tail of
+grazing orbits. So that one is gridded, and the others are solved by Gauss-Newton at each node.
+Priors: impact uniform; radius ratio (up to about 1) and duration log-uniform; u1 Gaussian.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from transitsig.arrays import Floats
+from transitsig.inference.fit_likelihood import Folded
+from transitsig.inference.fit_profile import Profiles, bounded, differences, lookalikes
+
+TYPICAL_U1 = 0.38
+# Widths of the priors. The first two only keep a fit to noise from running away.
+_PRIOR_WEIGHT = np.array([2.0, 1.0, 0.13]) ** -2
+_LARGEST_STEP = np.array([0.5, 0.3, 0.2])
+_NODES = 16
+_MOST_ZOOMS = 4
+_MOST_STEPS = 6
+_NEGLIGIBLE = 7.0  # ln posterior below the peak
+_QUANTILES = (np.arange(100) + 0.5) / 100
+
+
+@dataclass(frozen=True)
+class ShapePosterior:
+    nodes: Profiles
+    covariance: Floats  # (nodes, 3, 3)
+    draws: Floats  # equally likely positions along the nodes, ascending
+
+    def at_draws(self, values: Floats) -> Floats:
+        return np.interp(self.draws, np.arange(len(values)), values)
+
+    @property
+    def median(self) -> Profiles:
+        middle = len(self.draws) // 2
+        impact = self.at_draws(self.nodes.impact)[middle : middle + 1]
+        parameters = np.array([[self.at_draws(row)[middle] for row in self.nodes.parameters.T]])
+        between = Profiles(self.nodes.period, impact, parameters)
+        # The bite bends sharply where orbits begin to graze; the depth is smooth.
+        depth = self.at_draws(self.nodes.depth)[middle]
+        for _ in range(3):
+            parameters[0, 0] += np.log(depth / between.depth[0]) / 2
+        return bounded(between)
+
+    def errors(self, quantities: Callable[[Profiles], list[Floats]]) -> Floats:
+        """Half the central 68% along the grid, and the error at a node, in quadrature."""
+        values, slopes = differences(np.transpose(quantities(self.nodes.with_neighbours())))
+        variances = (slopes * (self.covariance @ slopes)).sum(axis=1)
+        along = np.sort([self.at_draws(row) for row in values.T], axis=1)
+        across = np.array([self.at_draws(row)[len(self.draws) // 2] for row in variances.T])
+        return np.sqrt(((along[:, 84] - along[:, 15]) / 2) ** 2 + across)
+
+
+def shape_posterior(folded: Folded, model: Profiles) -> ShapePosterior:
+    """Grid the impact parameter, and narrow the grid until it resolves the posterior."""
+    reference = model.flux(folded.offset, folded.exposure)[0]
+    depth = model.depth[0]
+    # Nodes crowd around impact 1, where the shape changes over one planet radius.
+    scale = np.sqrt(depth)
+    equal_discs_impact = max(2 - (3.2 * depth) ** (2 / 3), 0.3)
+    limits = np.arcsinh(np.array([-1, equal_discs_impact - 1]) / scale)
+    for _ in range(_MOST_ZOOMS):
+        grid = np.linspace(limits[0], limits[1], _NODES)
+        start = lookalikes(np.maximum(1 + scale * np.sinh(grid), 0), model)
+        nodes, covariance, chi2 = _solve(folded, reference, start)
+        jacobian = np.cosh(grid) * np.exp(nodes.parameters[:, 0]) / nodes.radius_ratio
+        ln_weight = np.log(jacobian) + (np.linalg.slogdet(covariance)[1] - chi2) / 2
+        ln_weight -= ln_weight.max()
+        alive = np.flatnonzero(ln_weight > -_NEGLIGIBLE)
+        if alive[-1] - alive[0] >= 5:
+            break
+        limits = grid[np.clip([alive[0] - 1, alive[-1] + 1], 0, _NODES - 1)]
+
+    edges = np.linspace(0, _NODES - 1, 20 * _NODES)
+    mass = np.exp(np.interp((edges[1:] + edges[:-1]) / 2, np.arange(_NODES), ln_weight)).cumsum()
+    draws = np.interp(_QUANTILES * mass[-1], np.append(0, mass), edges)
+    return ShapePosterior(nodes, covariance, draws)
+
+
+def _solve(folded: Folded, reference: Floats, nodes: Profiles) -> tuple[Profiles, Floats, Floats]:
+    """Each node's best parameters, their covariance, and χ² there."""
+    centre = nodes.parameters.copy()
+    centre[:, 2] = TYPICAL_U1
+    reach, previous = np.ones(len(centre)), np.zeros_like(centre)
+    for _ in range(_MOST_STEPS):
+        flux, slopes = differences(nodes.with_neighbours().flux(folded.offset, folded.exposure))
+        change, astray = flux - reference, nodes.parameters - centre
+        pull = folded.pull - change @ folded.curvature
+        chi2 = astray**2 @ _PRIOR_WEIGHT - (change * (pull + folded.pull)).sum(axis=1)
+        gradient = (slopes @ pull[:, :, None])[..., 0] - _PRIOR_WEIGHT * astray
+        curvature = slopes @ folded.curvature @ slopes.swapaxes(1, 2) + np.diag(_PRIOR_WEIGHT)
+        covariance = np.linalg.inv(curvature)
+        step = (covariance @ gradient[:, :, None])[..., 0]
+
+        reach[(previous * gradient).sum(axis=1) < 0] *= 0.7  # the last step overshot
+        step *= (reach / np.maximum((abs(step) / _LARGEST_STEP).max(axis=1), 1))[:, None]
+        moved = bounded(replace(nodes, parameters=nodes.parameters + step))
+        nodes, previous = moved, moved.parameters - nodes.parameters
+        gain = (previous * (2 * gradient - (curvature @ previous[:, :, None])[..., 0])).sum(axis=1)
+        chi2 -= gain
+        if gain[chi2 < chi2.min() + 2 * _NEGLIGIBLE].max() < 1:
+            break
+    return nodes, covariance, chi2

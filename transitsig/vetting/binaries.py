@@ -1,0 +1,74 @@
+"""Signs of a stellar companion: alternating eclipses, a V shape, and too bright a day side."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from transitsig.inference.fit import Solution
+from transitsig.inference.fit_result import TransitFit
+from transitsig.star import Star
+from transitsig.transit import Ephemeris
+from transitsig.vetting.flags import SIGNIFICANT
+
+_PLANCK_KELVIN = 14388 / 0.9  # hc / kλ at the red end of the Kepler and TESS bands
+_HOT_STAR = 7000.0  # K, assumed when the temperature is unknown
+_BRIGHTEST_DAY_SIDE = 0.25  # surface brightness relative to the star's
+
+
+@dataclass(frozen=True)
+class Half:
+    """Every other transit of a signal."""
+
+    ephemeris: Ephemeris
+    depth: float
+    has_companion: bool  # the transits left out are real too
+
+
+def odd_even_numbers(solution: Solution) -> dict[str, float]:
+    odd, depths = solution.schedule.numbers % 2 == 1, solution.depths
+    return {
+        "odd_depth_ppm": 1e6 * depths.only(odd).mean,
+        "even_depth_ppm": 1e6 * depths.only(~odd).mean,
+        "odd_even_depth_sigma": depths.contrast(odd, solution.model.depth[0]),
+        "odd_even_timing_sigma": solution.delays.contrast(odd, solution.ephemeris.duration / 2),
+    }
+
+
+def deeper_half(solution: Solution, odd_even: dict[str, float]) -> Half | None:
+    """The deeper transits at twice the period, if odd and even ones differ."""
+    sigmas = (odd_even["odd_even_depth_sigma"], odd_even["odd_even_timing_sigma"])
+    if not any(sigma > SIGNIFICANT for sigma in sigmas):
+        return None
+    schedule, ephemeris = solution.schedule, solution.ephemeris
+    parity = int(odd_even["odd_depth_ppm"] > odd_even["even_depth_ppm"])
+    deeper = schedule.numbers % 2 == parity
+    has_companion = solution.depths.only(~deeper).widened(SIGNIFICANT).snr > SIGNIFICANT
+    if np.count_nonzero(solution.depths.weight[deeper]) < 2 and not has_companion:
+        return None
+    delay = np.clip(solution.delays.only(deeper).mean, -ephemeris.duration, ephemeris.duration)
+    epoch = ephemeris.epoch + parity * ephemeris.period + float(np.nan_to_num(delay))
+    doubled = Ephemeris(2 * ephemeris.period, epoch, ephemeris.duration)
+    return Half(doubled, solution.depths.only(deeper).mean, has_companion)
+
+
+def shape_numbers(solution: Solution) -> dict[str, float]:
+    posterior = solution.posterior
+    assert posterior is not None
+    ratio = posterior.at_draws(posterior.nodes.radius_ratio)
+    grazing = posterior.at_draws(posterior.nodes.impact) + ratio > 1
+    return {
+        "grazing_probability": float(grazing.mean()),
+        "least_radius_ratio": float(np.sort(ratio)[2]),
+    }
+
+
+def occultation_limit(fit: TransitFit, star: Star) -> float:
+    """Light from a day side that both reflects everything and keeps all its heat."""
+    size = min(fit.a_over_rstar, float(star.orbit_size(fit.period_days)))
+    size = max(size / 1.2, 1.5)  # room for the errors of either estimate
+    teff = star.teff if star.teff > 1000 else _HOT_STAR
+    day_side = teff * (2 / 3) ** 0.25 / math.sqrt(size)
+    thermal = math.exp(_PLANCK_KELVIN * (1 / teff - 1 / day_side))
+    thermal *= math.expm1(-_PLANCK_KELVIN / teff) / math.expm1(-_PLANCK_KELVIN / day_side)
+    return 1e-6 * fit.depth_ppm * min(size**-2 + thermal, _BRIGHTEST_DAY_SIDE)

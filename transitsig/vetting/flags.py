@@ -1,0 +1,125 @@
+"""The thresholds of the vetting tests, and the disposition that follows from them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from transitsig.inference.fit import EARTH_RADII_PER_SUN
+from transitsig.inference.fit_result import TransitFit
+from transitsig.star import Star
+from transitsig.vetting.rows import Verdict
+
+SIGNIFICANT = 3.0  # sigma
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A candidate's numbers: those in the table, and a few that only the rules need."""
+
+    numbers: Verdict
+    fit: TransitFit
+    star: Star
+    snr: float
+    transits: int
+    snr_without_strongest: float
+    snr_without_suspects: float
+    brightening_snr: float
+    centroid_offset_err: float
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    column: str
+    rule: str
+    fires: Callable[[float, Evidence], bool]  # given that column's value; False for NaN
+
+
+def _too_large(least_ratio: float, case: Evidence) -> bool:
+    if math.isnan(case.star.radius):
+        return least_ratio > 0.4
+    return least_ratio * case.star.radius * EARTH_RADII_PER_SUN > 30 or least_ratio > 0.5
+
+
+def _duration_slack(case: Evidence) -> float:
+    """The factor by which 2σ errors of the density and the duration could move their ratio."""
+    from_duration = case.fit.duration_err_hours / case.fit.duration_hours
+    return math.exp(2 * math.hypot(case.star.ln_density_err / 3, from_duration))
+
+
+def _above(limit: float) -> Callable[[float, Evidence], bool]:
+    return lambda value, _: value > limit
+
+
+FLAGS = (
+    Flag("odd_even_depth", "odd_even_depth_sigma", "above 3", _above(SIGNIFICANT)),
+    Flag("odd_even_timing", "odd_even_timing_sigma", "above 3", _above(SIGNIFICANT)),
+    Flag("secondary", "secondary_sigma", "above 3", _above(SIGNIFICANT)),
+    Flag("v_shape", "grazing_probability", "above 0.9", _above(0.9)),
+    Flag("too_large", "least_radius_ratio", "above 30 Earth radii, or 0.5", _too_large),
+    Flag(
+        "long_duration",
+        "duration_ratio",
+        "2σ above 1.5",
+        lambda ratio, case: ratio > 1.5 * _duration_slack(case),
+    ),
+    Flag(
+        "short_duration",
+        "duration_ratio",
+        "2σ below 0.3",
+        lambda ratio, case: ratio < 0.3 / _duration_slack(case),
+    ),
+    Flag("sinusoid", "sinusoid_ratio", "above 1", _above(1)),
+    Flag(
+        "brightening",
+        "brightening_ratio",
+        "above 0.6, and SNR above 5",
+        lambda ratio, case: ratio > 0.6 and case.brightening_snr > 5,
+    ),
+    Flag("one_event", "strongest_event_share", "above 0.8", _above(0.8)),
+    Flag("unequal_depths", "depth_scatter_sigma", "above 3", _above(SIGNIFICANT)),
+    Flag("timing_variations", "timing_scatter_sigma", "above 3", _above(SIGNIFICANT)),
+    Flag("suspect_events", "suspect_event_share", "above 0.7", _above(0.7)),
+    Flag("instrumental_period", "instrumental_period_offset", "below 1", lambda x, _: x < 1),
+    Flag(
+        "centroid_shift",
+        "centroid_shift_sigma",
+        "above 4, and over 0.5 pixels",
+        lambda sigma, case: sigma > 4 and case.numbers.centroid_offset_pixels > 0.5,
+    ),
+)
+
+
+def fired_flags(case: Evidence) -> list[str]:
+    return [flag.name for flag in FLAGS if flag.fires(getattr(case.numbers, flag.column), case)]
+
+
+def disposition(case: Evidence, flags: list[str]) -> str:
+    fired = set(flags)
+    if _is_artefact(case, fired):
+        return "false_alarm"
+    return "eclipsing_binary" if _is_binary(case, fired) else "candidate"
+
+
+def _is_artefact(case: Evidence, fired: set[str]) -> bool:
+    """Variability of the star, one event paired with noise, or events that the spacecraft made."""
+    faint_events = case.snr / math.sqrt(case.transits) < 15
+    return (
+        bool(fired & {"sinusoid", "brightening"})
+        or ({"one_event", "unequal_depths"} <= fired and case.snr_without_strongest < SIGNIFICANT)
+        or ("suspect_events" in fired and faint_events and case.snr_without_suspects < SIGNIFICANT)
+        or {"instrumental_period", "unequal_depths"} <= fired
+        and faint_events
+    )
+
+
+def _is_binary(case: Evidence, fired: set[str]) -> bool:
+    numbers = case.numbers
+    least_secondary = numbers.secondary_depth_ppm - 2 * numbers.secondary_depth_err_ppm
+    least_offset = numbers.centroid_offset_pixels - 3 * case.centroid_offset_err
+    return (
+        "too_large" in fired
+        or ("secondary" in fired and least_secondary > numbers.occultation_limit_ppm)
+        or ("v_shape" in fired and numbers.least_radius_ratio > 0.2)
+        or ("centroid_shift" in fired and least_offset > 1.5)
+    )

@@ -1,0 +1,103 @@
+"""Tests against the instrument: gaps, momentum dumps, known periods and the image's centroid."""
+
+import math
+
+import numpy as np
+
+from transitsig.arrays import Booleans, Floats
+from transitsig.lightcurve import LightCurve, Segment
+from transitsig.noise.events import Events
+from transitsig.transit import Ephemeris
+
+_LONG_GAP = 0.3  # days; the spacecraft turned away, and needs time to settle
+_SETTLING = 0.25  # days
+_RARE_DUMPS = 0.1  # of transits that a dump would touch by chance; beyond that it means nothing
+_THRUSTER_PERIOD = 0.24515
+# Periods in days, each with the relative width of the pile-up of false alarms around it.
+INSTRUMENTAL_PERIODS = {
+    "Kepler": ((372.57, 0.03), (186.29, 0.01), (2.98, 0.005)),
+    "K2": tuple((_THRUSTER_PERIOD * firings, 0.003) for firings in range(1, 9)),
+    "TESS": ((13.7, 0.02), (27.4, 0.01)),
+}
+_CONTROLS = 48
+_FEWEST_CONTROLS = 12
+
+
+def suspect_events(
+    events: Events, lightcurve: LightCurve, times: Floats, duration: float
+) -> Booleans:
+    """Which events lie at the edge of a long gap or on a momentum dump."""
+    observed = events.noise.cells.time
+    last = np.flatnonzero(np.diff(observed) > _LONG_GAP + events.noise.cells.exposure.max())
+    edges = observed[np.sort(np.r_[0, last, last + 1, len(observed) - 1])]
+    suspect = _any_within(edges, times, duration / 2 + _SETTLING)
+    dumps = np.concatenate([segment.momentum_dumps for segment in lightcurve.segments])
+    reach = duration / 2 + 1 / 48
+    if len(dumps):
+        dumps = np.sort(dumps)
+        if _any_within(dumps, observed[::17], reach).mean() < _RARE_DUMPS:
+            suspect |= _any_within(dumps, times, reach)
+    return suspect
+
+
+def _any_within(marks: Floats, times: Floats, reach: float) -> Booleans:
+    return np.searchsorted(marks, times + reach) > np.searchsorted(marks, times - reach)
+
+
+def instrumental_offset(lightcurve: LightCurve, period: float) -> float:
+    """Distance from the nearest known period, in widths of its pile-up. NaN for other missions."""
+    missions = {segment.mission for segment in lightcurve.segments}
+    known = [pair for mission in missions for pair in INSTRUMENTAL_PERIODS.get(mission, ())]
+    return min((abs(period / centre - 1) / width for centre, width in known), default=math.nan)
+
+
+def centroid_shift(
+    lightcurve: LightCurve, ephemeris: Ephemeris, times: Floats, depth: float
+) -> tuple[float, float, float]:
+    """Significance of the shift in transit, and the source's offset in pixels with its error.
+
+    A source that dims by `depth` at an offset moves the centroid by −offset · depth. Each segment
+    is taken alone, since the spacecraft rolls between them.
+    """
+    measured = [_segment_shift(segment, ephemeris, times) for segment in lightcurve.segments]
+    shift, weight = np.concatenate([np.empty((2, 0)), *measured], axis=1)
+    if not len(shift):
+        return math.nan, math.nan, math.nan
+    chi2, freedom = weight @ shift**2, len(shift)
+    sigma = math.sqrt(2 * chi2) - math.sqrt(2 * freedom - 1)  # Fisher's form of χ²
+    per_pixel = depth / (1 - depth)
+    offset = math.sqrt(max(chi2 - freedom, 0) / (weight.sum() / 2)) / per_pixel
+    return sigma, offset, (weight.sum() / 2) ** -0.5 / per_pixel
+
+
+def _segment_shift(segment: Segment, ephemeris: Ephemeris, times: Floats) -> Floats:
+    """Shift and weight along each axis. The error is the scatter of the same statistic elsewhere."""
+    time = segment.time
+    times = times[(times > time[0]) & (times < time[-1])]
+    if segment.centroid is None or not len(times):
+        return np.empty((2, 0))
+    known = np.isfinite(segment.centroid[0] + segment.centroid[1])
+    if not known.any():
+        return np.empty((2, 0))
+    time, centroid = time[known], segment.centroid[:, known].astype(float)
+    totals = np.zeros((2, len(time) + 1))
+    np.cumsum(centroid - centroid[:, :1], axis=1, out=totals[:, 1:])
+
+    controls = np.linspace(time[0], time[-1], _CONTROLS)
+    controls = controls[abs(ephemeris.offset(controls)) > ephemeris.duration]
+    width = max(ephemeris.duration, 2 * segment.cadence)
+    windows = width * np.array([[-1.3, -0.4, 0.6], [-0.6, 0.4, 1.3]])  # before, during, after
+    start, end = np.searchsorted(time, windows[..., None] + np.append(times, controls))
+    counts = end - start
+    whole = (counts * segment.cadence > 0.4 * width).all(axis=0)
+    means = (totals[:, end] - totals[:, start]) / np.maximum(counts, 1)
+    shifts = (means[:, 1] - (means[:, 0] + means[:, 2]) / 2)[:, whole]
+    count = whole[: len(times)].sum()
+    during, elsewhere = shifts[:, :count], shifts[:, count:]
+    if not count or elsewhere.shape[1] < _FEWEST_CONTROLS:
+        return np.empty((2, 0))
+    variance = (elsewhere**2).mean(axis=1)
+    if count > 2:
+        variance = np.maximum(variance, during.var(axis=1, ddof=1))
+    moving = variance > 0
+    return np.array([during.mean(axis=1)[moving], count / variance[moving]])

@@ -9,11 +9,11 @@ from transitsig.arrays import Floats
 from transitsig.inference.fit_likelihood import Neighbourhood, expand
 from transitsig.inference.fit_profile import U2, Profiles, bounded
 from transitsig.inference.fit_result import TransitFit
+from transitsig.inference.fit_series import Series, ratio
 from transitsig.inference.fit_shape import TYPICAL_U1, ShapePosterior, shape_posterior
 from transitsig.inference.fit_timing import Schedule, follow_strays, observed_schedule
 from transitsig.noise.events import Events
 from transitsig.star import Star, density_of_orbit
-from transitsig.inference.fit_series import Series, ratio
 from transitsig.transit import Ephemeris
 
 EARTH_RADII_PER_SUN = 109.1

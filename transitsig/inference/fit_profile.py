@@ -95,7 +95,7 @@ class Profiles:
 
 
 def differences(values: Floats) -> tuple[Floats, Floats]:
-    """Split (profiles, k) values taken `with_neighbours` into them and their (profiles, 3, k) slopes."""
+    """From values taken `with_neighbours`: (profiles, k) values and (profiles, 3, k) slopes."""
     values = values.reshape(4, -1, values.shape[-1])
     return values[0], ((values[1:] - values[0]) / _STEP).swapaxes(0, 1)
 

@@ -70,7 +70,7 @@ def observed_schedule(events: Events, ephemeris: Ephemeris) -> Schedule:
 
 
 def follow_strays(events: Events, schedule: Schedule, duration: float, depth: float) -> Schedule:
-    """Let the transits leave the line, and look further afield for any strong one that is absent."""
+    """Let transits leave the line, and look further afield for strong ones that are absent."""
     times, delays = schedule.times, schedule.delays.copy()
     signal, weight, _ = events.measure(times, duration)
     strong = depth**2 * weight > _FINDABLE_SNR**2

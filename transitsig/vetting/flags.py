@@ -108,8 +108,8 @@ def _is_artefact(case: Evidence, fired: set[str]) -> bool:
         bool(fired & {"sinusoid", "brightening"})
         or ({"one_event", "unequal_depths"} <= fired and case.snr_without_strongest < SIGNIFICANT)
         or ("suspect_events" in fired and faint_events and case.snr_without_suspects < SIGNIFICANT)
-        or {"instrumental_period", "unequal_depths"} <= fired
-        and faint_events
+        or ({"instrumental_period", "unequal_depths"} <= fired
+        and faint_events)
     )
 
 

@@ -69,7 +69,9 @@ def _describe(events: Events, time: float, duration: float, sign: int) -> LoneEv
     near = np.arange(*np.searchsorted(cells.time, [time - reach, time + reach]))
     offset = cells.time[near] - time
     step = duration / 50
-    early, transit, late = (template(offset + x, duration, exposure[near]) for x in (step, 0, -step))
+    early, transit, late = (
+        template(offset + x, duration, exposure[near]) for x in (step, 0, -step)
+    )
     models = np.vstack([transit, (late - early) / (2 * step), _defects(offset, duration)])
     models *= events.noise.usable[near]
     information, precision = np.empty(len(models)), events.noise.precision
@@ -93,4 +95,6 @@ def _defects(offset: Floats, duration: float) -> Floats:
     """Jumps that decay forward or backward in time, from a spike to nearly a step."""
     onsets = np.unique(np.minimum(np.searchsorted(offset, duration * _ONSETS), len(offset) - 1))
     elapsed = np.vstack([offset - offset[onsets, None], offset[onsets, None] - offset]) / duration
-    return (np.exp(-abs(elapsed) / _DECAYS[:, None, None]) * (elapsed >= 0)).reshape(-1, len(offset))
+    return (np.exp(-abs(elapsed) / _DECAYS[:, None, None]) * (elapsed >= 0)).reshape(
+        -1, len(offset)
+    )

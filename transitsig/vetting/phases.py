@@ -143,7 +143,7 @@ class Fold:
         return Feature(phase, duration, widened.mean, widened.weight.sum() ** -0.5, snr, trials)
 
     def _roughness(self, dip: Feature) -> float:
-        """How much more the rest of the fold varies than noise would, once this dip is taken out."""
+        """How much more the rest of the fold varies than noise would, with this dip taken out."""
         during, shape = self._shape(self._train(dip.phase, dip.duration), dip.phase)
         model = np.zeros(len(self.cells))
         model[during] = -shape

@@ -1,4 +1,4 @@
-"""Single transits. No repeats vouch for one, so its shape is weighed against the star's defects."""
+"""Single transits. No repeats vouch for one, so its shape is weighed against the defects."""
 
 import math
 
@@ -57,7 +57,10 @@ def _row(events: Events, dip: LoneEvent, p_value: float, star: Star) -> SingleTr
     # The duration goes as (period / density)^(1/3).
     central = (dip.duration / (1 + math.sqrt(dip.depth)) / float(star.central_duration(1.0))) ** 3
     room = math.exp(star.ln_density_err)
-    shortest, longest = central / _DURATION_RANGE[1] ** 3 / room, central / _DURATION_RANGE[0] ** 3 * room
+    shortest, longest = (
+        central / _DURATION_RANGE[1] ** 3 / room,
+        central / _DURATION_RANGE[0] ** 3 * room,
+    )
     shortest = shortest_open_period(events, dip.time, dip.duration, dip.depth, shortest)
     return SingleTransit(
         time=dip.time,

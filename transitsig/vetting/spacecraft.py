@@ -71,7 +71,7 @@ def centroid_shift(
 
 
 def _segment_shift(segment: Segment, ephemeris: Ephemeris, times: Floats) -> Floats:
-    """Shift and weight along each axis. The error is the scatter of the same statistic elsewhere."""
+    """Shift and weight along each axis. The error is the statistic's scatter elsewhere."""
     time = segment.time
     times = times[(times > time[0]) & (times < time[-1])]
     if segment.centroid is None or not len(times):

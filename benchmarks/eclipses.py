@@ -39,7 +39,9 @@ class System:
         star.limb_dark, star.u = "quadratic", list(self.limb_darkening)
         distance = star.a * (1 - star.ecc**2) / (1 + star.ecc * np.sin(np.radians(star.w)))
         star.inc = np.degrees(np.arccos(self.impact / distance))
-        samples = {"supersample_factor": 11 if exposure > 0.01 else 1, "exp_time": exposure}
+        # batman puts its first and last sample on the ends of exp_time, not half a step inside.
+        count = 11 if exposure > 0.01 else 1
+        samples = {"supersample_factor": count, "exp_time": exposure * (count - 1) / count}
         model = batman.TransitModel(star, time, **samples)
         dip = model.light_curve(star) - 1
         light = self.brightness * self.radius_ratio**2

@@ -15,6 +15,8 @@ from transitsig.inference.fit_profile import Profiles
 from transitsig.noise.events import Events
 
 _BINS = 40  # from mid-transit to one duration away
+_OUTLIER_SIGMA = 4.0
+_MOST_OUTLIERS = 0.02  # share of the cells; more than that is a fault of the model
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,28 @@ def expand(events: Events, times: Floats, model: Profiles, smoothing: float) -> 
     basis = np.array([flux, offset * delayed, blurred, delayed])
     weighed = events.weigh(cells, basis, duration)
     residual = events.weighted(cells, duration) - weighed[0]
+    outliers = _outliers(events, cells, residual, duration, delayed * duration / 50)
+    if outliers.any():
+        residual -= events.weigh(cells, outliers[None], duration)[0]
     return Neighbourhood(
         cells, transit, offset, exposure, basis, weighed, residual, len(times), duration
     )
+
+
+def _outliers(
+    events: Events, cells: Integers, residual: Floats, duration: float, leeway: Floats
+) -> Floats:
+    """How far off each isolated outlier is. Inside a deep transit only a model reveals them."""
+    noise = events.noise
+    diagonal = np.array([spectrum.toeplitz[spectrum.order] for spectrum in noise.spectra])
+    weight = diagonal[noise.cells.group[cells]]
+    weight = weight * events.inverse_variance(noise.cells.time[cells], duration)
+    excess = residual / weight
+    sigma = abs(excess) * np.sqrt(weight)
+    sigma /= np.hypot(max(1.48 * np.median(sigma), 1), leeway * np.sqrt(weight))
+    signed = np.pad(np.sign(excess) * sigma, 1)
+    neighbours = np.array([signed[:-2], signed[2:]]) * np.sign(excess)
+    far = (sigma > _OUTLIER_SIGMA) & (abs(neighbours) < sigma).all(axis=0)
+    if far.sum() > max(_MOST_OUTLIERS * len(cells), 2):
+        return np.zeros(len(cells))
+    return excess * (far & (neighbours < _OUTLIER_SIGMA / 2).all(axis=0))

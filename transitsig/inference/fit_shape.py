@@ -94,7 +94,7 @@ def _solve(folded: Folded, reference: Floats, nodes: Profiles) -> tuple[Profiles
         gradient = (slopes @ pull[:, :, None])[..., 0] - _PRIOR_WEIGHT * astray
         curvature = slopes @ folded.curvature @ slopes.swapaxes(1, 2) + np.diag(_PRIOR_WEIGHT)
         covariance = np.linalg.inv(curvature)
-        step = (covariance @ gradient[:, :, None])[..., 0]
+        step = _bounded_step(nodes, covariance, gradient)
 
         reach[(previous * gradient).sum(axis=1) < 0] *= 0.7  # the last step overshot
         step *= (reach / np.maximum((abs(step) / _LARGEST_STEP).max(axis=1), 1))[:, None]
@@ -105,3 +105,13 @@ def _solve(folded: Folded, reference: Floats, nodes: Profiles) -> tuple[Profiles
         if gain[chi2 < chi2.min() + 2 * _NEGLIGIBLE].max() < 1:
             break
     return nodes, covariance, chi2
+
+
+def _bounded_step(nodes: Profiles, covariance: Floats, gradient: Floats) -> Floats:
+    """Newton's step, given that the parameter that would go furthest out of range stops there."""
+    step = (covariance @ gradient[:, :, None])[..., 0]
+    wanted = nodes.parameters + step
+    refused = bounded(replace(nodes, parameters=wanted)).parameters - wanted
+    variance = np.diagonal(covariance, axis1=1, axis2=2)
+    worst = np.arange(len(step)), (refused**2 / variance).argmax(axis=1)
+    return step + covariance[worst] * (refused / variance)[worst][:, None]

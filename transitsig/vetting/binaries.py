@@ -65,7 +65,9 @@ def shape_numbers(solution: Solution) -> dict[str, float]:
 
 def occultation_limit(fit: TransitFit, star: Star) -> float:
     """Light from a day side that both reflects everything and keeps all its heat."""
-    size = min(fit.a_over_rstar, float(star.orbit_size(fit.period_days)))
+    size = float(star.orbit_size(fit.period_days))
+    if fit.impact + fit.radius_ratio < 1:  # then the fit can correct a wrong stellar density
+        size = min(size, fit.a_over_rstar)
     size = max(size / 1.2, 1.5)  # room for the errors of either estimate
     teff = star.teff if star.teff > 1000 else _HOT_STAR
     day_side = teff * (2 / 3) ** 0.25 / math.sqrt(size)

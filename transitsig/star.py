@@ -60,7 +60,9 @@ def describe_star(header: CatalogueValues, settings: Settings) -> Star:
     radius = settings.stellar_radius or (header.radius if header.radius > 0 else math.nan)
     mass = settings.stellar_mass or header.mass
     if not mass > 0 and abs(header.logg) < 10:
-        mass = 10 ** (header.logg - SUN_LOGG) * (header.radius if header.radius > 0 else radius) ** 2
+        mass = (
+            10 ** (header.logg - SUN_LOGG) * (header.radius if header.radius > 0 else radius) ** 2
+        )
     if not mass > 0 and settings.stellar_radius:
         mass = min(radius, 1.2)  # main sequence below that, evolved above
 

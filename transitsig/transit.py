@@ -49,9 +49,9 @@ def _template_integral() -> Floats:
 TEMPLATE_INTEGRAL = _template_integral()
 
 
-def template(offset: Floats, duration: float, exposure: Floats | float) -> Floats:
+def template(offset: Floats, duration: Floats | float, exposure: Floats | float) -> Floats:
     """U of eq. 34, averaged over each exposure: 1 at mid-transit, 0 out of transit."""
-    knots = np.linspace(-duration / 2, duration / 2, len(TEMPLATE_INTEGRAL))
-    after = np.interp(offset + exposure / 2, knots, TEMPLATE_INTEGRAL)
-    before = np.interp(offset - exposure / 2, knots, TEMPLATE_INTEGRAL)
+    knots = np.linspace(-0.5, 0.5, len(TEMPLATE_INTEGRAL))
+    after = np.interp((offset + exposure / 2) / duration, knots, TEMPLATE_INTEGRAL)
+    before = np.interp((offset - exposure / 2) / duration, knots, TEMPLATE_INTEGRAL)
     return (after - before) * duration / exposure

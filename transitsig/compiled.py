@@ -1,0 +1,47 @@
+"""How kernels are compiled, and how work is shared among threads."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from numba import njit
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# Kernels allocate nothing, so they run without reference counting: it would cost more than
+# the arithmetic in the short inner calls. Infinities keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+kernel: Any = njit(cache=True, nogil=True, **_OPTIONS)
+subroutine: Any = njit(no_cpython_wrapper=True, **_OPTIONS)  # called by kernels only
+
+_pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", default=(None, 1))
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Let `in_parallel` use this many threads."""
+    with ThreadPoolExecutor(count) as pool:
+        token = _pool.set((pool if count > 1 else None, count))
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+            pool.shutdown(cancel_futures=True)
+
+
+def thread_count() -> int:
+    return _pool.get()[1]
+
+
+def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    """`map`, in order. Nested calls run serially, as pool threads start with no pool."""
+    pool, _ = _pool.get()
+    return pool.map(work, items) if pool else map(work, items)

@@ -1,0 +1,130 @@
+"""The posterior around peaks: climbing to the top, and the Bayes factor there (eq. 3, 37)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from transitsig.arrays import Floats
+from transitsig.inference.likelihood import Likelihood
+from transitsig.inference.prior import Prior
+from transitsig.stats.significance import ln_bayes_factor_at_peak
+from transitsig.stats.volume import Integrator, ln_posterior_volume
+
+Objective = Callable[[Floats], Floats]
+_FIRST_STEP = 0.2  # of a duration: about what the coarse scan leaves
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Axes around templates along which the posterior is nearly uncorrelated.
+
+    They are the period, the time of the mean observed transit, and ln(duration).
+    """
+
+    templates: Floats  # rows of period, epoch, duration
+    centre: Floats
+    steps: Floats  # a natural unit along each axis
+
+    @staticmethod
+    def around(templates: Floats, likelihood: Likelihood) -> "Frame":
+        trains, duration = likelihood(templates), templates[:, 2]
+        width = np.hypot(duration, likelihood.events.series.step)
+        steps = np.c_[width / np.maximum(trains.spread, 0.5), width, 1.25 * width / duration]
+        return Frame(templates, trains.centre, _FIRST_STEP * steps)
+
+    def moved(self, offsets: Floats) -> Floats:
+        """Templates at offsets of shape (..., templates, 3)."""
+        moved = self.templates + offsets
+        moved[..., 0] = np.maximum(moved[..., 0], self.templates[:, 0] / 2)
+        moved[..., 1] -= self.centre * offsets[..., 0]
+        moved[..., 2] = self.templates[:, 2] * np.exp(np.clip(offsets[..., 2], -5, 3))
+        return moved
+
+
+def climb(
+    objective: Objective, frame: Frame, rounds: int, axes: int = 3, step: float = 1.0
+) -> tuple[Floats, Floats]:
+    """A pattern search from all the templates at once. Returns where they end, and how high."""
+    count = len(frame.templates)
+    offsets, scale = np.zeros((count, 3)), np.full((count, 1), step)
+    height, each = objective(frame.templates), np.arange(count)
+    moves = np.concatenate([np.eye(3)[:axes], -np.eye(3)[:axes]])[:, None, :]
+    for _ in range(rounds):
+        trials = offsets + moves * frame.steps * scale
+        heights = objective(frame.moved(trials).reshape(-1, 3)).reshape(len(moves), count)
+        # One more trial takes every uphill move together, half as far where both ways lead down.
+        with np.errstate(invalid="ignore"):
+            slope = heights[:axes] - heights[axes:]
+            bend = 2 * (2 * height - heights[:axes] - heights[axes:])
+            stride = np.nan_to_num(slope / np.maximum(bend, abs(slope) + 1e-12))
+        joint = offsets.copy()
+        joint[:, :axes] += stride.T * (frame.steps * scale)[:, :axes]
+        trials = np.concatenate([trials, joint[None]])
+        heights = np.concatenate([heights, objective(frame.moved(joint))[None]])
+        best = heights.argmax(axis=0)
+        higher = heights[best, each] > height
+        offsets[higher], height[higher] = trials[best, each][higher], heights[best, each][higher]
+        scale[~higher | ((best == len(moves)) & (abs(stride).max(axis=0) < 0.7))] /= 2
+    return frame.moved(offsets), height
+
+
+@dataclass(frozen=True)
+class Posterior:
+    likelihood: Likelihood
+    prior: Prior
+
+    @property
+    def axes(self) -> int:
+        return 2 if self.prior.plan.prior == "circular" else 3
+
+    def inside(self, templates: Floats) -> Floats:
+        """The nearest templates within the limits of the search."""
+        plan = self.prior.plan
+        period = np.clip(templates[:, 0], plan.period_min, plan.period_max)
+        duration = np.clip(templates[:, 2], *plan.duration_limits(period))
+        return np.c_[period, templates[:, 1], duration]
+
+    def _tied(self, templates: Floats) -> Floats:
+        if self.axes == 3:
+            return templates
+        return np.c_[templates[:, :2], self.prior.plan.central_duration(templates[:, 0])]
+
+    def ln_density(self, templates: Floats) -> Floats:
+        """ln(prior × likelihood ratio)."""
+        trains = self.likelihood(templates := self._tied(templates))
+        return trains.energy + self.prior.ln_density(templates, trains)
+
+    def ln_mass(self, templates: Floats) -> Floats:
+        """ln B up to a constant, if each peak had the volume that is expected of it."""
+        trains = self.likelihood(templates := self._tied(templates))
+        searched = np.isfinite(self.prior.ln_density(templates, trains))
+        mass = trains.energy + self.prior.potential(templates[:, 0], templates[:, 2])
+        return np.where(searched, mass, -np.inf)
+
+    def refine(
+        self, objective: Objective, templates: Floats, rounds: int, step: float = 1.0
+    ) -> tuple[Floats, Floats]:
+        frame = Frame.around(templates, self.likelihood)
+        templates, heights = climb(objective, frame, rounds, self.axes, step)
+        return self._tied(templates), heights
+
+    def ln_bayes_factor(
+        self, template: Floats, integrator: Integrator, refinement: float = 1.0
+    ) -> tuple[float, float]:
+        """ln B>1 and E of the peak whose top is at this template."""
+        frame = Frame.around(template[None], self.likelihood)
+
+        def ln_posterior(points: Floats) -> Floats:
+            offsets = np.zeros((len(points), 1, 3))
+            offsets[:, 0, : self.axes] = points
+            return self.ln_density(frame.moved(offsets)[:, 0])
+
+        trains = self.likelihood(template[None])
+        energy = float(trains.energy[0])
+        steps = frame.steps[0, : self.axes] * 2 / np.sqrt(energy + 4)
+        ln_volume = ln_posterior_volume(
+            ln_posterior, np.zeros(self.axes), steps, integrator, refinement
+        )
+        ln_prior = float(self.prior.ln_density(template[None], trains)[0])
+        return ln_bayes_factor_at_peak(energy, ln_prior, ln_volume), energy

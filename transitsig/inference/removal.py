@@ -1,0 +1,89 @@
+"""Take a signal out of the data, and recognise what it leaves behind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from transitsig.arrays import Booleans, Floats
+from transitsig.inference.detection import Detection
+from transitsig.inference.likelihood import GAUSSIAN, Likelihood
+from transitsig.inference.posterior import Frame, climb
+from transitsig.noise.cells import Cells
+from transitsig.noise.events import OBSERVED_SHARE, STRONG_SNR, Events
+from transitsig.transit import Ephemeris, template
+
+_MASKED_FROM = 2.5  # SNR of one transit. Weaker ones are subtracted, which keeps their data
+_MASK_REACH = 0.75  # durations from mid-transit
+_LARGEST_TIMING_VARIATION = 4.0  # durations
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """A signal in the cells."""
+
+    ephemeris: Ephemeris
+    dip: Floats  # the template's model of it, positive in transit
+    cells: Booleans  # its transits, wherever they really fell
+    masked: bool  # or else subtracted
+
+
+def transit_cells(cells: Cells, times: Floats, duration: float, period: float) -> Booleans:
+    reach = min(_MASK_REACH * duration + cells.exposure.max() / 2, 0.3 * period)
+    return cells.within(times - reach, times + reach)
+
+
+def footprint(events: Events, detection: Detection, always_mask: bool = False) -> Footprint:
+    cells, ephemeris, depth = events.noise.cells, detection.ephemeris, detection.depth
+    if detection.snr > 15:  # an eclipse may last longer than any planet's transit could
+        likelihood = Likelihood(events, GAUSSIAN)
+        start = np.array([[ephemeris.period, ephemeris.epoch, ephemeris.duration]])
+        tops, _ = climb(
+            lambda each: likelihood(each).snr, Frame.around(start, likelihood), rounds=5
+        )
+        ephemeris, depth = Ephemeris(*tops[0].tolist()), float(likelihood(tops).depth[0])
+    times = ephemeris.times(cells.time[0], cells.time[-1])
+    if detection.single_snr > STRONG_SNR:
+        times = np.r_[times, _displaced_transits(events, ephemeris, times, depth)]
+    return Footprint(
+        ephemeris,
+        depth * template(ephemeris.offset(cells.time), ephemeris.duration, cells.exposure),
+        transit_cells(cells, times, ephemeris.duration, ephemeris.period),
+        masked=always_mask or detection.single_snr > _MASKED_FROM,
+    )
+
+
+def _displaced_transits(
+    events: Events, ephemeris: Ephemeris, times: Floats, depth: float
+) -> Floats:
+    """The true times of the transits that clearly came early or late."""
+    reach = min(_LARGEST_TIMING_VARIATION, ephemeris.period / ephemeris.duration / 12)
+    steps = int(8 * reach)
+    trials = times[:, None] + ephemeris.duration / 8 * np.arange(-steps, steps + 1)
+    overlap, information, covered = events.measure(trials, ephemeris.duration)
+    # The likelihood of a transit of this planet's own depth, so that others' are passed over.
+    gain = np.where(covered >= OBSERVED_SHARE, depth * overlap - depth**2 * information / 2, 0)
+    own = overlap < 1.6 * depth * information
+    best, each = np.where(own, gain, 0).argmax(axis=1), np.arange(len(times))
+    on_time = gain[:, steps] > 0.25 * depth**2 * information[:, steps]
+    moved = own[each, best] & (gain[each, best] > np.maximum(gain[:, steps], 0) + 8)
+    return trials[each, best][moved & (~on_time | (abs(best - steps) <= 4))]
+
+
+def is_echo(events: Events, new: Detection, old: Detection) -> bool:
+    """Whether a new peak is part of an earlier signal: its secondary eclipse or its remains.
+
+    The test is on the times of the transits. A planet near a resonance drifts through all phases
+    of its neighbour's orbit, and so passes however close the periods are to a simple ratio.
+    """
+    times = new.ephemeris.times(events.series.time[0], events.series.time[-1])
+    _, information, _ = events.measure(times, new.ephemeris.duration)
+    weight = information / information.sum()
+    offset, width = old.ephemeris.offset(times), max(new.ephemeris.duration, old.ephemeris.duration)
+    beside = abs(offset) < old.ephemeris.duration + new.ephemeris.duration
+    if weight[beside].sum() > 0.8 and old.single_snr > 1.5 * new.single_snr:
+        return True
+    if new.ephemeris.period > 2.1 * old.ephemeris.period:
+        return False
+    turn = np.angle(weight[~beside] @ np.exp(2j * np.pi * offset[~beside] / old.ephemeris.period))
+    apart = old.ephemeris.offset(times - turn / (2 * np.pi) * old.ephemeris.period)
+    return bool(weight[beside | (abs(apart) < width / 2)].sum() > 0.95)

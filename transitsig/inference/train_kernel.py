@@ -1,0 +1,102 @@
+"""The compiled likelihood of a periodic train of transits, at its best depth."""
+
+import numpy as np
+
+from transitsig.arrays import Floats
+from transitsig.compiled import kernel, subroutine
+from transitsig.noise.density import look_up
+from transitsig.noise.event_kernels import Series, Tables, locate_duration, measure_event
+from transitsig.noise.events import OBSERVED_SHARE
+
+# Real transits differ in depth: through dilution by quarter, spots, and timing variations.
+_DEPTH_SCATTER = 0.1
+_ORDINARY_SNR = 3.5
+
+
+@subroutine
+def _robust_depth(snr: Floats, root: Floats, count: int, depth: float) -> float:
+    """Two steps toward the depth that most transits agree on."""
+    for _ in range(2):
+        overlap = information = 0.0
+        for transit in range(count):
+            expected = depth * root[transit]
+            variance = 1 + (_DEPTH_SCATTER * expected) ** 2
+            misfit = (snr[transit] - expected) ** 2 / variance / _ORDINARY_SNR**2
+            weight = root[transit] / variance / (1 + misfit**4)
+            overlap += weight * snr[transit]
+            information += weight * root[transit]
+        depth = max(overlap / information, 0.0)
+    return depth
+
+
+@subroutine
+def _ratio(
+    snr: Floats, root: Floats, count: int, depth: float, ln_density: Floats, row: int, upper: float
+) -> float:
+    """Σ ln p₀(sᵢ − A√Dᵢ), with each term widened by the scatter of real depths."""
+    total, widths = 0.0, 1.0
+    for transit in range(count):
+        expected = depth * root[transit]
+        width = np.sqrt(1 + (_DEPTH_SCATTER * expected) ** 2)
+        total += look_up(ln_density, row, upper, (snr[transit] - expected) / width)
+        widths *= width
+        if widths > 1e200:
+            total, widths = total - np.log(widths), 1.0
+    return total - np.log(widths)
+
+
+@kernel
+def measure_trains(
+    series: Series,
+    tables: Tables,
+    ln_density: Floats,
+    excess: float,
+    trains: Floats,
+    model: Floats,
+    snr: Floats,
+    root: Floats,
+    out: Floats,
+) -> None:
+    """For each row (period, epoch, duration) of `trains`, the fields of `Trains` in `out`.
+
+    An empty `ln_density` means Gaussian noise. `excess` is the variance of ΣN over ΣD.
+    """
+    shrink = 1 / np.sqrt(excess)
+    for train in range(len(trains)):
+        period, epoch, duration = trains[train, 0], trains[train, 1], trains[train, 2]
+        first = int(np.ceil((series.time[0] - duration - epoch) / period))
+        last = min(int((series.time[-1] + duration - epoch) // period), first + len(snr) - 1)
+        count = observed = 0
+        overlap = clipped = information = seen = moment = square = 0.0
+        for number in range(first, last + 1):
+            own, weight, covered = measure_event(
+                series, tables, epoch + number * period, duration, model
+            )
+            if weight > 0:
+                root[count] = np.sqrt(weight)
+                snr[count] = shrink * own / root[count]
+                overlap += shrink * own
+                clipped += min(max(snr[count], -_ORDINARY_SNR), _ORDINARY_SNR) * root[count]
+                information += weight
+                count += 1
+                observed += covered >= OBSERVED_SHARE
+                seen += covered
+                moment += covered * number
+                square += covered * number * number
+        information, seen = max(information, 1e-300), max(seen, 1e-300)
+        depth = max(overlap / information, 0.0)
+        energy = depth**2 * information / 2
+        if len(ln_density) and count:
+            row, upper = locate_duration(tables, duration)
+            best = _robust_depth(snr, root, count, depth)
+            energy = _ratio(snr, root, count, best, ln_density, row, upper)
+            # With an outsize event the likelihood has two peaks: believe it, or the others.
+            modest = max(clipped / information, 0.0)
+            if abs(depth - modest) * np.sqrt(information) > 0.7:
+                modest = _robust_depth(snr, root, count, modest)
+                energy = max(energy, _ratio(snr, root, count, modest, ln_density, row, upper))
+            energy = max(energy - _ratio(snr, root, count, 0.0, ln_density, row, upper), 0.0)
+        out[train, 0], out[train, 1] = energy, overlap / np.sqrt(information)
+        out[train, 2], out[train, 3] = depth * shrink, observed
+        out[train, 4] = moment / seen
+        out[train, 5] = np.sqrt(max(square / seen - (moment / seen) ** 2, 0.0))

@@ -1,0 +1,193 @@
+"""The event tables: the matched filter for one transit at any time and duration.
+
+Everything downstream reads the data through these, and so knows nothing of missions or gaps.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from transitsig.arrays import Booleans, Floats, Integers
+from transitsig.compiled import in_parallel
+from transitsig.noise import density
+from transitsig.noise.cells import ranges
+from transitsig.noise.event_kernels import Series, Tables, measure_events, tabulate_events
+from transitsig.noise.fisher import fisher_information
+from transitsig.noise.model import Noise
+from transitsig.noise.spectrum import running_sum
+from transitsig.noise.variance import running_variance
+from transitsig.transit import TEMPLATE_INTEGRAL
+
+DURATION_RATIO = 1.5
+OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
+STRONG_SNR = 5.0
+
+
+class Jitter(NamedTuple):
+    """Moves the templates in each block of time by a fixed amount, for null trials. In days."""
+
+    block: float = 1.0
+    shifts: Floats = np.empty(0)
+
+
+@dataclass(frozen=True)
+class EventTable:
+    """One duration, at the times origin + index · step that are near any data."""
+
+    duration: float
+    origin: float
+    step: float
+    index: Integers
+    overlap: Floats  # N
+    information: Floats  # D
+    observed: Booleans
+    gap_factor: Floats
+    inverse_variance: Floats  # already applied to N and D
+
+    @cached_property
+    def time(self) -> Floats:
+        return self.origin + self.step * self.index
+
+    @cached_property
+    def snr(self) -> Floats:
+        return self.overlap / np.sqrt(np.maximum(self.information, np.float32(1e-30)))
+
+    def histogram(self, entries: Integers | slice = slice(None)) -> Floats:
+        snr = self.snr[entries][self.observed[entries]]
+        return np.bincount(density.bin_of(snr), minlength=density.BINS).astype(float)
+
+
+def table_durations(shortest: float, longest: float) -> Floats:
+    count = max(2, int(np.ceil(np.log(longest / shortest) / np.log(DURATION_RATIO) + 0.5)))
+    return shortest * DURATION_RATIO ** np.arange(count)
+
+
+class Events:
+    """The matched filter for one noise model.
+
+    With `reference`, the running variance and p₀ are taken from it rather than learned: so a
+    signal can be put back into the data without becoming part of the noise.
+    """
+
+    def __init__(
+        self, noise: Noise, reference: "Events | None" = None, jitter: Jitter | None = None
+    ) -> None:
+        self.noise, self.reference = noise, reference
+        cells, durations = noise.cells, noise.durations
+        exposure = np.array([spectrum.exposure for spectrum in noise.spectra])
+        origin, step = cells.time[0] - exposure.max(), exposure.min()
+        ends = ((cells.time + cells.exposure / 2 - origin) / step).astype(np.int64)
+        first_cell = np.r_[0, np.cumsum(np.bincount(ends))]
+        self.series = Series(
+            cells.time, noise.weighted, noise.usable.astype(float), cells.group,
+            exposure, first_cell, origin, step, TEMPLATE_INTEGRAL, *(jitter or Jitter()),
+        )  # fmt: skip
+        self.fisher = (
+            reference.fisher if reference
+            else [fisher_information(spectrum, durations) for spectrum in noise.spectra]
+        )  # fmt: skip
+        self._stationary = np.array([each.stationary for each in self.fisher])
+        noise.precision.nearby()  # computed once, before the threads share it
+        self.tables = list(in_parallel(self._tabulate, range(len(durations))))
+
+        offsets = np.r_[0, np.cumsum([table.index[-1] + 1 for table in self.tables])]
+        factors = np.zeros((offsets[-1], 2), dtype=np.float32)
+        for table, offset in zip(self.tables, offsets, strict=False):
+            factors[offset + table.index, 0] = table.gap_factor
+            factors[offset + table.index, 1] = table.inverse_variance
+        self.lookup = Tables(
+            np.log(durations[0]), np.log(DURATION_RATIO), np.log(self._stationary),
+            np.array([table.step for table in self.tables]), offsets, factors,
+        )  # fmt: skip
+
+    def _tabulate(self, number: int) -> EventTable:
+        noise, series, duration = self.noise, self.series, self.noise.durations[number]
+        step = np.hypot(duration, series.step) / 2
+        first, last = (noise.cells.time[ends] - series.origin for ends in noise.cells.stretches)
+        margin = DURATION_RATIO * duration / 2 + series.exposure.max() + step
+        margin += abs(series.jitter).max(initial=0)
+        stop = ((last + margin) / step).astype(np.int64) + 2
+        index = ranges(np.maximum(((first - margin) / step).astype(int), np.r_[0, stop[:-1]]), stop)
+        out = np.empty((4, len(index)), dtype=np.float32)
+        tabulate_events(
+            series, noise.precision.layout, noise.precision.nearby(),
+            self._stationary[:, number].copy(), series.origin + step * index, duration,
+            self.scratch(duration), out,
+        )  # fmt: skip
+        overlap, information, covered, gap_factor = out
+        observed = covered >= OBSERVED_SHARE
+        scale = np.ones(len(index), dtype=np.float32)
+        if self.reference:
+            scale = self.reference.tables[number].inverse_variance
+        elif noise.empirical:
+            snr = overlap / np.sqrt(np.maximum(information, np.float32(1e-30)))
+            # The filter rings for a few durations around a strong event.
+            ringing = running_sum(abs(snr) > 2 * STRONG_SNR, 9) > 0
+            scale /= running_variance(snr, observed & ~ringing)
+        return EventTable(
+            duration, series.origin, step, index, overlap * scale, information * scale,
+            observed, gap_factor, scale,
+        )  # fmt: skip
+
+    def scratch(self, duration: float) -> Floats:
+        """Room for a template of at most this duration."""
+        return np.empty(int(2 * duration / self.series.step) + 8)
+
+    def measure(self, times: Floats, duration: Floats | float) -> tuple[Floats, Floats, Floats]:
+        """N, D and the observed share of single transits. The depth is N / D."""
+        times, durations = np.broadcast_arrays(np.asarray(times, dtype=float), duration)
+        out = np.empty((3, times.size))
+        scratch = self.scratch(durations.max(initial=0))
+        measure_events(
+            self.series, self.lookup, times.flatten(), durations.astype(float).ravel(), scratch, out
+        )
+        return out[0].reshape(times.shape), out[1].reshape(times.shape), out[2].reshape(times.shape)
+
+    def snr(self, times: Floats, duration: Floats | float) -> Floats:
+        overlap, information, _ = self.measure(times, duration)
+        return overlap / np.sqrt(np.maximum(information, 1e-30))
+
+    def nearest_table(self, duration: float) -> EventTable:
+        return self.tables[int(np.argmin(abs(np.log(self.noise.durations / duration))))]
+
+    def inverse_variance(self, times: Floats, duration: float) -> Floats:
+        table = self.nearest_table(duration)
+        return np.interp(times, table.time, table.inverse_variance)
+
+    def weighted(self, cells: Integers, duration: float) -> Floats:
+        """C⁻¹x at these cells, with the running variance of events of this duration."""
+        return self.noise.weighted[cells] * self.inverse_variance(self.series.time[cells], duration)
+
+    def weigh(self, cells: Integers, vectors: Floats, duration: float) -> Floats:
+        """C⁻¹v at these cells, exactly, for each row v that is zero everywhere else."""
+        scale = np.sqrt(self.inverse_variance(self.series.time[cells], duration))
+        series, products = np.zeros(len(self.series.time)), []
+        for vector in np.atleast_2d(vectors):
+            series[cells] = scale * vector
+            products.append(scale * self.noise.precision.weigh(series)[cells])
+        return np.reshape(products, np.shape(vectors))
+
+    @cached_property
+    def histograms(self) -> Floats:
+        if self.reference:
+            return self.reference.histograms
+        return np.array(list(in_parallel(EventTable.histogram, self.tables)))
+
+    @cached_property
+    def ln_density(self) -> Floats:
+        """ln p₀ for each duration."""
+        return density.ln_density(self.histograms)
+
+    def ln_density_without(self, times: Floats, duration: float, reach: float) -> Floats:
+        """ln p₀ near this duration, learned without the events within `reach` of these times."""
+        if self.reference:
+            return self.ln_density
+        histograms = self.histograms.copy()
+        for histogram, table in zip(histograms, self.tables, strict=True):
+            if abs(np.log(table.duration / duration)) < 2.5 * np.log(DURATION_RATIO):
+                margin = reach + table.duration / 2
+                first, stop = np.searchsorted(table.time, [times - margin, times + margin])
+                histogram -= table.histogram(ranges(np.maximum(first, np.r_[0, stop[:-1]]), stop))
+        return density.ln_density(histograms)

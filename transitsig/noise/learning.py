@@ -1,0 +1,75 @@
+"""Learn the spectra from data with gaps: fill the gaps, whiten, measure, and repeat."""
+
+import numpy as np
+from scipy import fft
+
+from transitsig.arrays import Floats
+from transitsig.noise.cells import FEWEST_CELLS, Cells, ranges
+from transitsig.noise.precision import Pieces, Precision
+from transitsig.noise.spectrum import Spectrum, smooth_power, summed_power
+
+_MEMORY_DAYS = 5.0  # several times the longest transit, so that the filter costs it little SNR
+_ORDERS = (16, 384)
+_BINS_PER_TAP = 4
+_MOST_ROUNDS = 8
+_SETTLED = 0.1  # root mean square change of ln(power)
+
+
+def first_spectra(cells: Cells, pieces: Pieces) -> tuple[Spectrum, ...]:
+    """A first guess, from tapered differences: they leak little however red the star is."""
+    observed = np.flatnonzero(pieces.usable)
+    filled = np.interp(np.arange(len(cells.flux)), observed, cells.flux[observed])
+    spectra = []
+    for group in range(cells.group.max() + 1):
+        own = pieces.group == group
+        exposure = float(cells.exposure[np.argmax(cells.group == group)])
+        order = 8 * round(np.clip(_MEMORY_DAYS / exposure, *_ORDERS) / 8)
+        size = 2 * fft.next_fast_len(_BINS_PER_TAP * order, real=True)
+        later = ranges(pieces.start[own] + 1, pieces.stop[own])
+        change = filled[later] - 0.995 * filled[later - 1]
+        length = max(min(len(change), size), 1)
+        taper = np.resize(np.hanning(length + 2)[1:-1], len(change))
+        measured = summed_power(change * taper, size) / max(taper @ taper, 1)
+        measured /= abs(fft.rfft([1, -0.995], size)) ** 2
+        power = smooth_power(measured, max(len(change), FEWEST_CELLS) / size / 2)
+        spectra.append(Spectrum(exposure, order, power, measured))
+    return tuple(spectra)
+
+
+def learn_spectra(
+    flux: Floats,
+    pieces: Pieces,
+    spectra: tuple[Spectrum, ...],
+    seed: int,
+    most_rounds: int = _MOST_ROUNDS,
+) -> tuple[Spectrum, ...]:
+    """Improve the spectra until they settle. A draw in the gaps keeps them from leaking power."""
+    for _ in range(most_rounds):
+        precision = Precision(pieces, spectra)
+        filled = precision.fill(flux, np.random.default_rng(seed))
+        before = spectra
+        spectra = tuple(_measure(filled, precision, *each) for each in enumerate(spectra))
+        if all(_change(*pair) < _SETTLED for pair in zip(before, spectra, strict=True)):
+            break
+    return spectra
+
+
+def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) -> Spectrum:
+    banks = [bank for bank in precision.banks if bank.group == group]
+    count, size = sum(len(bank.cells) for bank in banks), 2 * len(old.power) - 2
+    if count < FEWEST_CELLS // 2:
+        return old
+    measured = np.zeros(len(old.power))
+    for bank in banks:
+        measured += (
+            summed_power(bank.innovations(filled), size) / abs(fft.rfft(bank.taps, size)) ** 2
+        )
+    measured /= count
+    return Spectrum(old.exposure, old.order, smooth_power(measured, count / size), measured)
+
+
+def _change(old: Spectrum, new: Spectrum) -> float:
+    # Transits live at low frequencies, so those count for more.
+    weight = 1 / (np.arange(len(old.power)) + len(old.power) / 20)
+    change = np.minimum(np.log(new.power / old.power) ** 2, 1)
+    return float(np.sqrt(np.average(change, weights=weight)))

@@ -1,0 +1,48 @@
+"""The learned noise of one star: which cells count, and their covariance."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from transitsig.arrays import Booleans, Floats
+from transitsig.noise.cells import Cells
+from transitsig.noise.precision import Pieces, Precision
+from transitsig.noise.spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class Noise:
+    cells: Cells
+    flux: Floats  # Gaussianized, with weak known signals subtracted
+    removed: Booleans  # transits of strong known signals
+    defect: Booleans
+    strong: Booleans  # searched, but kept from the spectrum, which they would inflate
+    spectra: tuple[Spectrum, ...]  # one for each group of cells
+    lines: Floats  # the part of C⁻¹x that coherent oscillations make
+    durations: Floats  # of the event tables
+    empirical: bool
+
+    @cached_property
+    def precision(self) -> Precision:
+        wanted = self.cells.observed & ~self.removed & ~self.defect
+        return Precision(Pieces(self.cells, wanted), self.spectra)
+
+    @property
+    def usable(self) -> Booleans:
+        return self.precision.pieces.usable
+
+    @cached_property
+    def weighted(self) -> Floats:
+        """C⁻¹x."""
+        return self.precision.weigh(self.flux) - self.lines * self.usable
+
+    def trend(self) -> Floats:
+        """The star's own variability at each cell, carried across transits and short gaps."""
+        pieces = Pieces(self.cells, self.usable & ~self.strong)
+        precision = Precision(pieces, self.spectra)
+        # The Wiener estimate of everything but the white noise.
+        white = np.array([np.percentile(s.power, 25) for s in self.spectra])[self.cells.group]
+        smooth = precision.fill(self.flux) - white * precision.weigh(self.flux)
+        inside = np.flatnonzero(pieces.of_cell >= 0)
+        return np.interp(self.cells.time, self.cells.time[inside], smooth[inside])

@@ -1,0 +1,196 @@
+"""C⁻¹ for stationary noise with gaps, exact and by FFT.
+
+The spectrum is taken as that of its whitening filter, which has a finite length. The inverse
+covariance of an unbroken piece is then a band Toeplitz matrix less two corners (the formula of
+Gohberg and Semencul), and missing cells are marginalised with a sparse Cholesky factor.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from transitsig.arrays import Booleans, Floats, Integers
+from transitsig.compiled import kernel
+from transitsig.noise.cells import LONGEST_BRIDGED_GAP, Cells, ranges
+from transitsig.noise.precision_kernels import (
+    Layout,
+    Nearby,
+    factor_gaps,
+    solve_lower,
+    solve_upper,
+)
+from transitsig.noise.spectrum import Spectrum
+
+_SHORTEST_PIECE = 8
+_MOST_NEARBY_GAPS = 400
+
+
+class Pieces:
+    """The runs of usable cells between long gaps, which the noise model takes as independent."""
+
+    def __init__(self, cells: Cells, usable: Booleans) -> None:
+        index = np.flatnonzero(usable)
+        stretch = np.cumsum(cells.opens_stretch)[index]
+        opens = np.ones(len(index), dtype=bool)
+        opens[1:] = (np.diff(index) > LONGEST_BRIDGED_GAP + 1) | (np.diff(stretch) > 0)
+        start, stop = index[opens], index[np.roll(opens, -1)] + 1
+        long_enough = stop - start >= _SHORTEST_PIECE
+        self.start, self.stop = start[long_enough], stop[long_enough]
+        self.group = cells.group[self.start]
+        self.of_cell = np.full(len(usable), -1)
+        numbers = np.repeat(np.arange(len(self.start)), self.stop - self.start)
+        self.of_cell[ranges(self.start, self.stop)] = numbers
+        self.usable = usable & (self.of_cell >= 0)
+        self.missing = np.flatnonzero(~usable & (self.of_cell >= 0))
+
+
+@dataclass(frozen=True)
+class Bank:
+    """The pieces that share one whitening filter, cut into blocks for the FFT."""
+
+    group: int
+    taps: Floats
+    start: Integers
+    stop: Integers
+
+    @property
+    def order(self) -> int:
+        return len(self.taps) - 1
+
+    @cached_property
+    def cells(self) -> Integers:
+        return ranges(self.start, self.stop)
+
+    @cached_property
+    def toeplitz(self) -> Floats:
+        return np.correlate(self.taps, self.taps, "full")
+
+    @cached_property
+    def corner(self) -> Floats:
+        corner = np.empty((self.order, self.order))
+        _fill_corner(self.taps, corner)
+        return corner
+
+    @cached_property
+    def _places(self) -> Integers:
+        """Where each cell goes when zeros keep the pieces from leaking into one another."""
+        lengths = self.stop - self.start
+        return np.arange(lengths.sum()) + self.order * np.repeat(np.arange(len(lengths)), lengths)
+
+    @cached_property
+    def _block(self) -> int:
+        needed = int(self._places[-1]) + 1 + 2 * self.order
+        return int(fft.next_fast_len(min(needed, max(16 * self.order, 1024)), real=True))
+
+    @cached_property
+    def _response(self) -> Floats:
+        return fft.rfft(self.taps, self._block)
+
+    def _filter(self, series: Floats, *responses: Floats) -> list[Floats]:
+        """Convolve each piece by overlap-save. The taps reach `order` cells each way."""
+        order, hop = self.order, self._block - 2 * self.order
+        blocks = int(self._places[-1]) // hop + 1
+        padded = np.zeros(blocks * hop + 2 * order)
+        padded[order:][self._places] = series[self.cells]
+        windows = np.lib.stride_tricks.as_strided(padded, (blocks, self._block), (8 * hop, 8))
+        transform = fft.rfft(windows)
+        filtered = (fft.irfft(transform * response, self._block) for response in responses)
+        return [part[:, order : order + hop].ravel()[self._places] for part in filtered]
+
+    def multiply(self, series: Floats, product: Floats) -> None:
+        """Write W₀ · series into this bank's cells of `product`."""
+        (product[self.cells],) = self._filter(series, abs(self._response) ** 2)
+        inward = np.arange(self.order)
+        edges = np.concatenate([self.start[:, None] + inward, self.stop[:, None] - 1 - inward])
+        product[edges] -= series[edges] @ self.corner
+
+    def innovations(self, series: Floats) -> Floats:
+        """The whitened pieces. Cells with too little past are predicted from their future."""
+        forward, backward = self._filter(series, self._response, self._response.conj())
+        early = self.cells - np.repeat(self.start, self.stop - self.start) < self.order
+        return np.where(early, backward, forward)
+
+
+@kernel
+def _fill_corner(taps: Floats, corner: Floats) -> None:
+    """corner[i, j] = Σₗ taps[i + l] taps[j + l], l ≥ 1: the terms that fall outside a piece."""
+    order = len(corner)
+    for row in range(order - 1, -1, -1):
+        for column in range(order):
+            corner[row, column] = taps[row + 1] * taps[column + 1]
+        if row + 1 < order:
+            for column in range(order - 1):
+                corner[row, column] += corner[row + 1, column + 1]
+
+
+class Precision:
+    """The inverse covariance of the usable cells."""
+
+    def __init__(self, pieces: Pieces, spectra: tuple[Spectrum, ...]) -> None:
+        self.pieces = pieces
+        longest = np.array([spectrum.order for spectrum in spectra])[pieces.group]
+        # A short piece takes a shorter filter, so that its two corners do not overlap.
+        halvings = np.ceil(np.log2(np.maximum(2 * longest / (pieces.stop - pieces.start), 1)))
+        orders = longest >> halvings.astype(int)
+        rows = np.c_[pieces.start, pieces.stop, orders, np.zeros((len(orders), 2), dtype=int)]
+        self.banks: list[Bank] = []
+        entries, used = [np.empty(0)], 0
+        for group, order in sorted(set(zip(pieces.group.tolist(), orders.tolist(), strict=True))):
+            own = (pieces.group == group) & (orders == order)
+            taps = spectra[group].whitening_filter(order)
+            self.banks.append(bank := Bank(group, taps, pieces.start[own], pieces.stop[own]))
+            entries += [bank.toeplitz, bank.corner.ravel()]
+            rows[own, 3:] = used + order, used + 2 * order + 1
+            used += (order + 1) ** 2
+        missing = pieces.missing
+        self.layout = Layout(pieces.of_cell, rows, np.concatenate(entries), missing)
+
+        piece = pieces.of_cell[missing]
+        coupled = np.searchsorted(missing, np.maximum(missing - orders[piece], pieces.start[piece]))
+        self._row_start = np.r_[0, np.cumsum(np.arange(len(missing)) - coupled + 1)]
+        self._factor = np.empty(self._row_start[-1])
+        factor_gaps(self.layout, missing, self._row_start, self._factor)
+
+    def _multiply(self, series: Floats) -> Floats:
+        product = np.zeros(len(series))
+        for bank in self.banks:
+            bank.multiply(series, product)
+        return product
+
+    def fill(self, series: Floats, rng: np.random.Generator | None = None) -> Floats:
+        """The series with its gaps set to their conditional mean, or to a conditional draw."""
+        filled, missing = np.where(self.pieces.usable, series, 0), self.pieces.missing
+        if len(missing):
+            values = -self._multiply(filled)[missing]
+            solve_lower(self._row_start, self._factor, values)
+            if rng is not None:
+                values += rng.standard_normal(len(missing))
+            solve_upper(self._row_start, self._factor, values)
+            filled[missing] = values
+        return filled
+
+    def weigh(self, series: Floats) -> Floats:
+        """C⁻¹ · series, which is zero wherever there are no usable data."""
+        return self._multiply(self.fill(series)) * self.pieces.usable
+
+    @cached_property
+    def _reach(self) -> tuple[Integers, Integers]:
+        missing, pieces = self.pieces.missing, self.pieces
+        opens = np.flatnonzero(np.diff(missing, prepend=-2) > 1)
+        length = np.diff(opens, append=len(missing))
+        # A gap hides the star's slow changes for a few times its own length.
+        reach, piece = np.minimum(3 * length, LONGEST_BRIDGED_GAP), pieces.of_cell[missing[opens]]
+        low = np.maximum(missing[opens] - reach, pieces.start[piece])
+        high = np.minimum(missing[opens] + length + reach, pieces.stop[piece])
+        size = len(pieces.of_cell)
+        ended = np.bincount(np.maximum.accumulate(high), length, size + 1)[:size]
+        begun = np.bincount(np.minimum.accumulate(low[::-1])[::-1], length, size)
+        return np.cumsum(ended).astype(np.int64), np.cumsum(begun).astype(np.int64)
+
+    def nearby(self) -> Nearby:
+        """Fresh working space for `local_information`; one for each thread."""
+        row_start = np.cumsum(np.arange(_MOST_NEARBY_GAPS + 1))
+        space = np.empty(row_start[-1]), np.empty(_MOST_NEARBY_GAPS)
+        return Nearby(*self._reach, np.zeros(2, dtype=np.int64), row_start, *space)

@@ -1,0 +1,198 @@
+"""The fast folding algorithm, on 16-bit sums.
+
+A series is cut into rows of `period` bins. A node of the tree holds, for each total drift across
+its rows, their sum along that drift. Empty rows are left out of the tree, so gaps cost nothing.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from transitsig.arrays import Integers
+from transitsig.compiled import kernel, subroutine
+
+LANES = 32
+_VECTOR = ir.VectorType(ir.IntType(16), LANES)
+_MOST_LEVELS = 64
+
+
+def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+
+
+def _vector_sum(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
+    places = (_vector_at(context, builder, kind, array, index) for index in indices)
+    return builder.add(*(builder.load(place, align=2, typ=_VECTOR) for place in places))
+
+
+# Rows are short, so these two are spelled out as whole vectors: a loop that the compiler
+# vectorises spends longer on its overlap checks and its remainder than on the sums.
+@intrinsic
+def _add_lanes(_: Any, work: Any, out: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        total = _vector_sum(context, builder, work, values[0], *values[2:])
+        builder.store(total, _vector_at(context, builder, work, *values[:2]), align=2)
+
+    return types.void(work, types.intp, types.intp, types.intp), emit
+
+
+@intrinsic
+def _any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), values[3], ir.IntType(32)(0))
+        limits = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        above = builder.icmp_signed(">", _vector_sum(context, builder, work, *values[:3]), limits)
+        return builder.icmp_unsigned(
+            "!=", builder.bitcast(above, mask := ir.IntType(LANES)), mask(0)
+        )
+
+    return types.boolean(work, types.intp, types.intp, types.int16), emit
+
+
+@subroutine
+def _add(work: Integers, out: int, left: int, right: int, count: int) -> None:
+    """May write up to LANES bins too many, which later writes replace."""
+    done = 0
+    while done < count:
+        _add_lanes(work, out + done, left + done, right + done)
+        done += LANES
+
+
+@subroutine
+def _highest(work: Integers, left: int, right: int, count: int, best: int) -> tuple[int, int]:
+    """The largest sum above `best` and its place, which is -1 if there is none."""
+    place, done = -1, 0
+    while done < count:
+        if _any_lane_above(work, left + done, right + done, np.int16(best)):
+            for at in range(done, min(done + LANES, count)):
+                total = work[np.uintp(left + at)] + work[np.uintp(right + at)]
+                if total > best:
+                    best, place = total, at
+        done += LANES
+    return best, place
+
+
+@subroutine
+def _filled_rows(stretches: Integers, period: int, filled: Integers) -> int:
+    """List the rows that hold data; return how many."""
+    count, last = 0, -1
+    for stretch in range(len(stretches)):
+        first = max(stretches[stretch, 0] // period, last + 1)
+        last = max(last, stretches[stretch, 1] // period)
+        for row in range(first, last + 1):
+            filled[count] = row
+            count += 1
+    return count
+
+
+@subroutine
+def _split(filled: Integers, first: int, last: int) -> int:
+    """The last filled row in the earlier half of the span, as an index into `filled`."""
+    middle = (filled[first] + filled[last] - 1) // 2
+    if filled[last] - filled[first] == last - first:
+        return first + middle - filled[first]
+    while last - first > 1:
+        probe = (first + last) // 2
+        first, last = (probe, last) if filled[probe] <= middle else (first, probe)
+    return first
+
+
+@kernel
+def fold(
+    work: Integers,
+    buffers: Integers,
+    stretches: Integers,
+    shortest: int,
+    longest: int,
+    filled: Integers,
+    stack: Integers,
+    hits: Integers,
+) -> None:
+    """Fold work[:buffers[0]] at every period from `shortest` up to `longest` + 1 bins.
+
+    `buffers` says where two scratch areas of `work` begin. `hits` keeps the best phases, at most
+    one for each trial period, as rows of: sum, period, first row, rows spanned, drift, phase.
+    """
+    weakest = 0
+    for period in range(shortest, longest + 1):
+        stride = (period + LANES - 1) // LANES * LANES
+        count = _filled_rows(stretches, period, filled)
+        # Depth first, so that a node's rows are still in the cache when it is merged.
+        stack[0, 0], stack[0, 1], stack[0, 2] = 0, count - 1, 0
+        depth = 0 if count > 1 else -1
+        while depth >= 0:
+            first, last, visits = stack[depth, 0], stack[depth, 1], stack[depth, 2]
+            middle = _split(filled, first, last)
+            if visits == 0 and middle > first:
+                stack[depth, 2] = 1
+                depth += 1
+                stack[depth, 0], stack[depth, 1], stack[depth, 2] = first, middle, 0
+                continue
+            if visits < 2 and last > middle + 1:
+                stack[depth, 2] = 2
+                depth += 1
+                stack[depth, 0], stack[depth, 1], stack[depth, 2] = middle + 1, last, 0
+                continue
+
+            top, later = filled[first], filled[middle + 1]
+            span, left_span, right_span = (
+                filled[last] - top,
+                filled[middle] - top,
+                filled[last] - later,
+            )
+            below = buffers[(depth + 1) % 2]
+            left_rows = below + top * stride if left_span else top * period
+            right_rows = below + later * stride if right_span else later * period
+            left_rate, shift_rate = left_span / span, (later - top) / span
+            wrapped = 0
+            for drift in range(span + 1 if depth else span):
+                moved = int(drift * shift_rate + 0.499)
+                left = left_rows + int(drift * left_rate + 0.501) * stride
+                right = right_rows + min(drift - moved, right_span) * stride
+                if moved - wrapped >= period:
+                    wrapped += period
+                shift = moved - wrapped
+                head = period - shift
+                if depth:
+                    out = buffers[depth % 2] + (top + drift) * stride
+                    _add(work, out, left, right + shift, head)
+                    _add(work, out + head, left + head, right, shift)
+                    continue
+                best, phase = _highest(work, left, right + shift, head, hits[weakest, 0])
+                best, place = _highest(work, left + head, right, shift, best)
+                phase = head + place if place >= 0 else phase
+                if phase >= 0:
+                    hits[weakest, 0], hits[weakest, 1], hits[weakest, 2] = best, period, top
+                    hits[weakest, 3], hits[weakest, 4], hits[weakest, 5] = span, drift, phase
+                    for hit in range(len(hits)):
+                        if hits[hit, 0] < hits[weakest, 0]:
+                            weakest = hit
+            depth -= 1
+
+
+def best_folds(
+    series: Integers, stretches: Integers, shortest: int, longest: int, keep: int
+) -> tuple[Any, Any, Any]:
+    """The highest sums of an int16 series, with their periods and a middle event's place, in bins.
+
+    `stretches` lists the first and last bin of each part of the series that is not all zeros.
+    """
+    rows = len(series) // shortest + 2
+    room = (len(series) + 2 * longest + LANES * (rows + 4)) // LANES * LANES
+    space = np.empty(3 * room + LANES, dtype=np.int16)
+    work = space[-space.ctypes.data % (2 * LANES) // 2 :]  # rows then start on cache lines
+    work[: len(series)], work[len(series) : room] = series, 0
+    hits = np.zeros((keep, 6), dtype=np.int64)
+    hits[:, 0] = np.iinfo(np.int16).min
+    filled, stack = np.empty(rows, dtype=np.int64), np.empty((_MOST_LEVELS, 3), dtype=np.int64)
+    fold(work, np.array([room, 2 * room]), stretches, shortest, longest, filled, stack, hits)
+
+    total, period, top, span, drift, phase = hits[hits[:, 1] > 0].T
+    slope, middle = drift / span, span // 2
+    place = (top + middle) * period + (phase + slope * middle) % period
+    # A drift that wraps around its row skips no event, so the period is a little longer.
+    return total, period + slope * period / (period - slope), place

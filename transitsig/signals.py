@@ -1,0 +1,160 @@
+"""Every signal of one star: find the best, remove it, learn the noise again, and repeat."""
+
+import math
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
+
+import numpy as np
+
+from transitsig.arrays import Booleans, Floats
+from transitsig.errors import InputError
+from transitsig.inference.detection import Detection, detect, judge, with_gaussian_p_value
+from transitsig.inference.null_trials import run_null_trials, with_null_trials
+from transitsig.inference.prior import Prior
+from transitsig.inference.removal import Footprint, footprint, is_echo
+from transitsig.inference.selection import best_detection
+from transitsig.lightcurve import LightCurve
+from transitsig.noise.events import Events
+from transitsig.noise.model import Noise
+from transitsig.noise.whiten import relearn_noise
+from transitsig.scan.peaks import Peaks, scan
+from transitsig.scan.plan import Plan
+from transitsig.settings import Settings
+from transitsig.star import Star
+from transitsig.stats.significance import ln_trials_factor
+from transitsig.vetting import Assessment, SingleTransit, assess
+from transitsig.vetting.singles import find_single_transits
+
+Progress = Callable[[str, float], None]
+MOST_SIGNALS = 20
+_LEAST_DATA_LEFT = 0.25
+
+
+@dataclass(frozen=True)
+class Signal:
+    detection: Detection
+    assessment: Assessment
+
+
+@dataclass(frozen=True)
+class Findings:
+    star: Star
+    period_range: tuple[float, float]
+    duration_range: tuple[float, float]
+    ln_trials: float
+    signals: tuple[Signal, ...]  # most significant first; the last may be not significant
+    singles: tuple[SingleTransit, ...]
+    noise: Noise  # with the significant signals removed
+    trend: Floats
+    periodogram: tuple[Floats, Floats]  # period and a rough ln B, from the first scan
+
+
+@dataclass(frozen=True)
+class _Found:
+    detection: Detection
+    footprints: tuple[Footprint, ...]  # its own, then those of its echoes
+
+
+def find_signals(
+    lightcurve: LightCurve,
+    events: Events,
+    peaks: Peaks,
+    plan: Plan,
+    settings: Settings,
+    progress: Progress,
+) -> Findings:
+    first, prior = events.noise, Prior(events, plan)
+    rough = peaks.energy + prior.potential(peaks.period, peaks.duration)
+    periodogram = peaks.period, rough
+    found: list[_Found] = []
+    rows: list[tuple[Detection, Events]] = []
+    for _ in range(MOST_SIGNALS):
+        progress(f"Refining peaks for signal {len(found) + 1}", 0.0)
+        best, peak = best_detection(events, prior, peaks, settings.integrator)
+        if best.p_value >= settings.alpha:
+            rows.append((with_gaussian_p_value(best, peak, settings.integrator), events))
+            break
+        found = _with_new(found, best, events)
+        flux, removed = _without(first, found)
+        if (first.usable & ~removed).sum() < _LEAST_DATA_LEFT * first.usable.sum():
+            break
+        events = relearn_noise(events.noise, flux, removed, settings.seed)
+        if len(found) == settings.max_candidates:
+            break
+        try:
+            prior = Prior(events, plan)
+        except InputError:  # the masks have left no template with two transits
+            break
+        label = f"Scanning for signal {len(found) + 1}"
+        peaks = scan(events, plan, lambda done, label=label: progress(label, done))  # type: ignore[misc]
+
+    for number, one in enumerate(found):
+        progress("Fitting and vetting", number / len(found))
+        alone = _put_back(events, first, one, [other for other in found if other is not one])
+        rows.append((_rescore(alone, prior, one.detection, settings), alone))
+    rows.sort(key=lambda row: row[0].log10_p_value)
+    rows = rows[: 1 + sum(detection.p_value < settings.alpha for detection, _ in rows)]
+
+    trials = run_null_trials(
+        events.noise, plan, settings, lambda done: progress("Null trials", done)
+    )
+    signals = tuple(
+        Signal(
+            with_null_trials(detection, trials, settings.alpha),
+            assess(own, detection, lightcurve, plan.star, detection.p_value < settings.alpha),
+        )
+        for detection, own in rows
+    )
+    weakest = rows[-1][0]
+    return Findings(
+        plan.star,
+        (plan.period_min, plan.period_max),
+        plan.duration_range,
+        ln_trials_factor(weakest.ln_bayes_factor, weakest.energy),
+        signals,
+        tuple(find_single_transits(events, lightcurve, plan.star, settings.alpha)),
+        events.noise,
+        events.noise.trend(),
+        periodogram,
+    )
+
+
+def _with_new(found: list[_Found], new: Detection, events: Events) -> list[_Found]:
+    for old in found:
+        if is_echo(events, new, old.detection):
+            grown = _Found(
+                old.detection, (*old.footprints, footprint(events, new, always_mask=True))
+            )
+            return [grown if each is old else each for each in found]
+    return [*found, _Found(new, (footprint(events, new),))]
+
+
+def _without(first: Noise, found: list[_Found]) -> tuple[Floats, Booleans]:
+    flux, removed = first.cells.flux.copy(), first.removed.copy()
+    for each in (each for one in found for each in one.footprints):
+        if each.masked:
+            removed |= each.cells
+        else:
+            flux += each.dip
+    return flux, removed
+
+
+def _put_back(residual: Events, first: Noise, one: _Found, others: list[_Found]) -> Events:
+    """The data with this signal alone in them, under the noise that was learned without any."""
+    noise, own = residual.noise, one.footprints[0]
+    raw, removed = _without(first, others)
+    flux = noise.flux.copy() if own.masked else noise.flux - own.dip
+    # What the noise model did to these cells, it did without knowing of the signal.
+    cells = np.any(
+        [each.cells for each in one.footprints if each.masked] or [np.zeros_like(removed)], axis=0
+    )
+    flux[cells] = raw[cells]
+    defect = noise.defect & ~cells
+    return Events(replace(noise, flux=flux, removed=removed, defect=defect), reference=residual)
+
+
+def _rescore(alone: Events, prior: Prior, detection: Detection, settings: Settings) -> Detection:
+    peak = judge(alone, prior, np.array(astuple(detection.ephemeris)), rounds=2)
+    if not math.isfinite(peak.ln_mass):  # other signals' masks cover its transits
+        return detection
+    return with_gaussian_p_value(detect(peak, settings.integrator), peak, settings.integrator)

@@ -24,34 +24,34 @@ class Settings:
     """How to search. None means that the value follows from the data or the star."""
 
     period_min: float | None = _setting(
-        "scan", None, _DAYS, "Shortest period. Default: 0.5, more for giants."
+        "whiten", None, _DAYS, "Shortest period. Default: 0.5, more for giants."
     )
     period_max: float | None = _setting(
-        "scan", None, _DAYS, "Longest period. Default: half the baseline."
+        "whiten", None, _DAYS, "Longest period. Default: half the baseline."
     )
     duration_min: float | None = _setting(
-        "scan", None, _HOURS, "Shortest transit. Default: from the star."
+        "whiten", None, _HOURS, "Shortest transit. Default: from the star."
     )
     duration_max: float | None = _setting(
-        "scan", None, _HOURS, "Longest transit. Default: from the star."
+        "whiten", None, _HOURS, "Longest transit. Default: from the star."
     )
     prior: Literal["realistic", "wide", "circular"] = _setting(
-        "scan", "realistic", Choice("realistic", "wide", "circular"), "Prior on the duration."
+        "whiten", "realistic", Choice("realistic", "wide", "circular"), "Prior on the duration."
     )
     stellar_density: float | None = _setting(
-        "scan",
+        "whiten",
         None,
         Number("SOLAR", 1e-8, 1e8),
         "Mean density of the star. Default: from the header.",
     )
     stellar_density_err: float | None = _setting(
-        "scan", None, Number("SOLAR", least=0), "Its error. Default: 15% of a given density."
+        "whiten", None, Number("SOLAR", least=0), "Its error. Default: 15% of a given density."
     )
     stellar_radius: float | None = _setting(
-        "scan", None, Number("SOLAR", 1e-3, 1e4), "Radius of the star. Default: from the header."
+        "whiten", None, Number("SOLAR", 1e-3, 1e4), "Radius of the star. Default: from the header."
     )
     stellar_mass: float | None = _setting(
-        "scan", None, Number("SOLAR", 1e-3, 1e3), "Mass of the star. Default: from the header."
+        "whiten", None, Number("SOLAR", 1e-3, 1e3), "Mass of the star. Default: from the header."
     )
     noise: Literal["empirical", "gaussian"] = _setting(
         "whiten",

@@ -73,20 +73,21 @@ def _curves(findings: Findings) -> dict[str, Records]:
         "flux": np.float32(noise.cells.flux),
         "trend": np.float32(findings.trend),
         "defect": noise.defect,
+        "removed": noise.removed,
     }
     spectra = [
         assemble(
             {
                 "spectrum": np.full(len(spectrum.frequency), number, np.int16),
                 "frequency_per_day": np.float32(spectrum.frequency),
-                "model": np.float32(spectrum.power),
-                "measured": np.float32(spectrum.measured),
+                "model": np.float32(2 * spectrum.exposure * spectrum.power),
+                "measured": np.float32(2 * spectrum.exposure * spectrum.measured),
             }
         )
         for number, spectrum in enumerate(noise.spectra)
     ]
     return {
-        "light_curve": assemble(light_curve),
+        "light_curve": assemble(light_curve)[noise.cells.observed],
         "spectrum": np.concatenate(spectra),
         "periodogram": assemble(
             {"period_days": period, "ln_bayes_factor": np.float32(ln_bayes_factor)}

@@ -1,0 +1,45 @@
+"""The pages of a report, written as one PDF or a PNG each."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import matplotlib.style
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+
+from transitsig.errors import SettingsError
+from transitsig.io.atomic import PathLike, replacing
+from transitsig.io.result import SearchResult
+from transitsig.report.photometry import Photometry
+from transitsig.report.signal_page import signal_page
+from transitsig.report.singles_page import singles_page
+from transitsig.report.star_page import star_page
+from transitsig.report.style import STYLE
+
+
+def pages(result: SearchResult) -> Iterator[tuple[str, Figure]]:
+    """Each page, with what its PNG adds to the file's name."""
+    data = Photometry(result)
+    yield "", star_page(data)
+    for row in data.signals:
+        yield f"-{row['candidate']}", signal_page(data, row)
+    if len(result.tables["single_transits"]):
+        yield "-singles", singles_page(data)
+
+
+def write_report(result: SearchResult, path: PathLike) -> list[Path]:
+    """Draw a result to a .pdf or .png, and return the files written."""
+    path, written = Path(path), []
+    with matplotlib.style.context(["default", STYLE]):
+        if path.suffix.lower() == ".pdf":
+            with replacing(path, result.input_checksums) as file, PdfPages(file) as document:
+                for _, page in pages(result):
+                    document.savefig(page)
+            return [path]
+        if path.suffix.lower() != ".png":
+            raise SettingsError(f"{path} must end in .pdf or .png")
+        for ending, page in pages(result):
+            written.append(path.with_stem(path.stem + ending))
+            with replacing(written[-1], result.input_checksums) as file:
+                page.savefig(file, format="png")
+    return written

@@ -1,0 +1,93 @@
+"""The stored light curve and the tabulated signals, in the units of the pictures."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from transitsig.arrays import Booleans, Floats
+from transitsig.columns import columns_of
+from transitsig.inference.fit_result import TransitFit
+from transitsig.io.result import SearchResult
+from transitsig.report.numbers import time_scale
+
+
+def fit_of(row: Any) -> TransitFit:
+    """The model is rebuilt from the row, so a picture shows exactly the tabulated values."""
+    return TransitFit(**{item.name: float(row[item.name]) for item in columns_of(TransitFit)})
+
+
+@dataclass(frozen=True)
+class Photometry:
+    """Fluxes are in ppm."""
+
+    result: SearchResult
+
+    @property
+    def target(self) -> Any:
+        return self.result.tables["targets"][0]
+
+    @property
+    def name(self) -> str:
+        name = " ".join(self.target["target"].split())
+        return name if len(name) <= 50 else name[:49] + "…"
+
+    @property
+    def time_label(self) -> str:
+        return f"Time ({time_scale(self.target['time_offset_days'])})"
+
+    @property
+    def signals(self) -> Any:
+        """The significant rows of `candidates`."""
+        rows = self.result.tables["candidates"]
+        return rows[rows["disposition"] != "not_significant"]
+
+    @property
+    def curve(self) -> Any:
+        return self.result.curves["light_curve"]
+
+    @property
+    def time(self) -> Floats:
+        return self.curve["time"]
+
+    @cached_property
+    def detrended(self) -> Floats:
+        return 1e6 * (self.curve["flux"].astype(float) - self.curve["trend"])
+
+    @cached_property
+    def models(self) -> dict[int, Floats]:
+        exposures = self.curve["exposure_days"]
+        models = {}
+        for row in self.signals:
+            fit, model = fit_of(row), np.zeros(len(self.time))
+            for exposure in np.unique(exposures):
+                alike = exposures == exposure
+                model[alike] = 1e6 * fit.flux(self.time[alike], float(exposure))
+            models[int(row["candidate"])] = model
+        return models
+
+    @cached_property
+    def residual(self) -> Floats:
+        return self.detrended - sum(self.models.values())
+
+    @cached_property
+    def scatter(self) -> float:
+        return float(1.4826 * np.median(abs(self.residual - np.median(self.residual))))
+
+    @cached_property
+    def exposure(self) -> float:
+        """The commonest one, for drawing a model as a line."""
+        return float(np.median(self.curve["exposure_days"]))
+
+    def isolated(self, own: Booleans) -> Booleans:
+        """Points free of defects and of what the search cut out, save a signal's `own` points."""
+        return np.where(self.curve["removed"], own, ~self.curve["defect"])
+
+
+def binned(x: Floats, y: Floats, width: float) -> tuple[Floats, Floats, Floats]:
+    """Mean x, mean y and its error, in bins centred on zero. The scatter is pooled over bins."""
+    _, index, count = np.unique(np.rint(x / width), return_inverse=True, return_counts=True)
+    mean = np.bincount(index, y) / count
+    variance = ((y - mean[index]) ** 2).sum() / max(len(y) - len(count), 1)
+    return np.bincount(index, x) / count, mean, np.sqrt(variance / count)

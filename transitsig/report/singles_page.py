@@ -1,0 +1,51 @@
+"""The page of isolated transits."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from transitsig.report import style
+from transitsig.report.photometry import Photometry, binned
+from transitsig.transit import template
+
+_ROWS, _COLUMNS = 3, 3
+
+
+def singles_page(data: Photometry) -> Figure:
+    events = data.result.tables["single_transits"]
+    shown = np.sort(events[np.argsort(-events["snr"])[: _ROWS * _COLUMNS]], order="time")
+    subtitle = f"The {len(shown)} strongest of {len(events)}. " * (len(shown) < len(events))
+    page = style.new_page(
+        f"{data.name}, single transits",
+        f"{subtitle}With the star's variability left in; the model is a transit on a slope",
+    )
+    columns = min(len(shown), _COLUMNS)
+    grid = page.add_gridspec(
+        max(-(-len(shown) // columns), 2), columns,
+        left=0.07, right=0.97, top=0.88, bottom=0.06, hspace=0.38, wspace=0.24,
+    )  # fmt: skip
+    flux = data.residual + 1e6 * data.curve["trend"]
+    for cell, event in zip(grid, shown, strict=False):  # type: ignore[call-overload]
+        axes, duration = page.add_subplot(cell), event["duration_hours"]
+        hours = 24 * (data.time - event["time"])
+        near = abs(hours) < 2.5 * duration
+
+        def dip(hours: np.ndarray, event: np.void = event) -> np.ndarray:
+            return -event["depth_ppm"] * template(
+                hours, event["duration_hours"], 24 * data.exposure
+            )
+
+        line = np.polynomial.Polynomial.fit(hours[near], flux[near] - dip(hours[near]), 1)
+        relative = flux[near] - line(0)
+        style.draw_points(axes, hours[near], relative)
+        style.draw_errors(axes, *binned(hours[near], relative, duration / 6))
+        fine = np.linspace(-2.5 * duration, 2.5 * duration, 401)
+        axes.plot(fine, dip(fine) + line(fine) - line(0), color=style.signal_colour(1), zorder=3)
+        axes.set(
+            title=f"SNR {event['snr']:.1f}, p = {event['p_value']:.2g}",
+            xlabel=f"Hours from {event['time']:.3f}",
+            ylabel="Flux (ppm)",
+            xlim=fine[[0, -1]],
+        )
+        periods = f"P = {event['period_min_days']:.0f} to {event['period_max_days']:.0f} d"
+        axes.set_title(periods, loc="right", weight="normal", size=7.5)
+    return page

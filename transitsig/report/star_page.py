@@ -1,0 +1,144 @@
+"""The star's page: its light curve, its noise, and what the search saw."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from transitsig.report import style
+from transitsig.report.numbers import describe_search, p_value_text, with_error
+from transitsig.report.photometry import Photometry, fit_of
+from transitsig.report.timeline import Timeline
+
+_MOST_ROWS = 10
+_PLAIN = FuncFormatter(lambda value, _: f"{value:g}")
+
+
+def star_page(data: Photometry) -> Figure:
+    facts = [data.target["missions"].replace(",", " and "), *describe_search(data.target)]
+    page = style.new_page(data.name, "; ".join(filter(None, facts)))
+    rows = min(len(data.result.tables["candidates"]), _MOST_ROWS)
+    table_top = 0.055 + 0.0185 * (rows + 1)
+    grid = page.add_gridspec(
+        2, 2, left=0.07, right=0.97, top=0.89, bottom=table_top + 0.06, hspace=0.24, wspace=0.16,
+        height_ratios=(1.7, 1),
+    )  # fmt: skip
+    raw, flat = grid[0, :].subgridspec(2, 1, hspace=0.16).subplots()
+    timeline = Timeline.of(data.time)
+    _light_curve(raw, data, timeline)
+    _detrended(flat, data, timeline)
+    _spectrum(page.add_subplot(grid[1, 0]), data)
+    _periodogram(page.add_subplot(grid[1, 1]), data)
+    _table(page, data, table_top)
+    page.align_ylabels()
+    return page
+
+
+def _light_curve(axes: Axes, data: Photometry, timeline: Timeline) -> None:
+    place, defect = timeline.place(data.time), data.curve["defect"]
+    flux, trend = 1e3 * data.curve["flux"], 1e3 * data.curve["trend"]
+    style.draw_points(axes, place, flux)
+    before_gap = np.flatnonzero(np.diff(data.time) > 10 * data.curve["exposure_days"][1:]) + 1
+    line = [np.insert(values, before_gap, np.nan) for values in (place, trend)]
+    axes.plot(*line, color=style.INK, lw=0.4, label="stellar variability", rasterized=True)
+    if defect.any():
+        style.draw_points(axes, place[defect], flux[defect], style.WARNING, size=1.6, zorder=3)
+        axes.plot([], [], "o", color=style.WARNING, ms=2.5, label="masked defects")
+    _limit(axes, flux[~defect])
+    timeline.label(axes)
+    axes.set(title="Light curve", ylabel="Flux (ppt)", xticklabels=[])
+    style.legend_above(axes)
+
+
+def _detrended(axes: Axes, data: Photometry, timeline: Timeline) -> None:
+    kept = ~data.curve["defect"]
+    place, flux = timeline.place(data.time), 1e-3 * data.detrended
+    style.draw_points(axes, place[kept], flux[kept])
+    for row in data.signals[::-1]:
+        during = kept & (abs(fit_of(row).ephemeris.offset(data.time)) < row["duration_hours"] / 48)
+        colour = style.signal_colour(row["candidate"])
+        style.draw_points(axes, place[during], flux[during], colour, size=1.8, zorder=2)
+    singles = timeline.place(data.result.tables["single_transits"]["time"])
+    if len(singles):
+        axes.plot(
+            singles, np.full(len(singles), 0.95), "v", color=style.INK, ms=4,
+            transform=axes.get_xaxis_transform(), label="single transits",
+        )  # fmt: skip
+        style.legend_above(axes)
+    _limit(axes, flux[kept])
+    timeline.label(axes)
+    title = "Without the variability" + (", transits in colour" if len(data.signals) else "")
+    axes.set(title=title, xlabel=data.time_label, ylabel="Flux (ppt)")
+
+
+def _limit(axes: Axes, flux: np.ndarray) -> None:
+    """Wide enough for any transit, and not set by a flare."""
+    low, high = np.quantile(flux, [1e-4, 0.999])
+    axes.set_ylim(low - 0.1 * (high - low), high + 0.15 * (high - low))
+
+
+def _spectrum(axes: Axes, data: Photometry) -> None:
+    spectra = data.result.curves["spectrum"]
+    for number in np.unique(spectra["spectrum"]):
+        one = spectra[(spectra["spectrum"] == number) & (spectra["frequency_per_day"] > 0)]
+        frequency, hide = one["frequency_per_day"], "_" * int(number > 0)
+        axes.loglog(
+            frequency, 1e12 * one["measured"], color=style.POINTS, lw=0.7, label=hide + "measured"
+        )
+        axes.loglog(frequency, 1e12 * one["model"], color=style.INK, lw=0.9, label=hide + "model")
+    axes.margins(x=0)
+    axes.xaxis.set_major_formatter(_PLAIN)
+    axes.set(title="Noise spectrum", xlabel="Frequency (per day)", ylabel="Power (ppm² d)")
+    style.legend_above(axes)
+
+
+def _periodogram(axes: Axes, data: Photometry) -> None:
+    peaks, rows = data.result.curves["periodogram"], data.result.tables["candidates"]
+    axes.set_xscale("log")
+    style.draw_points(
+        axes, peaks["period_days"], peaks["ln_bayes_factor"], label="peaks of the scan"
+    )
+    for row in rows:
+        point = (row["period_days"], row["ln_bayes_factor"])
+        axes.plot(*point, "o", color=_colour(row), ms=4.5, mew=0, clip_on=False)
+        axes.annotate(str(row["candidate"]), point, (4, 2), textcoords="offset points", size=7.5)
+    axes.axhline(0, color=style.MUTED, lw=0.5)
+    axes.set_yscale("symlog", linthresh=10)
+    low, high = data.target["period_min_days"], data.target["period_max_days"]
+    axes.set(xlim=(low, high), xlabel="Period (d)", ylabel="ln Bayes factor")
+    axes.set_ylim(-20, 3 * max(rows["ln_bayes_factor"].max(), 5))
+    axes.set_title("Significance against period")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter(_PLAIN)
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_major_formatter(_PLAIN)
+
+
+def _colour(row: np.void) -> str:
+    significant = row["disposition"] != "not_significant"
+    return style.signal_colour(row["candidate"]) if significant else style.MUTED
+
+
+def _table(page: Figure, data: Photometry, top: float) -> None:
+    header = ("Period (d)", "Epoch", "Duration (h)", "Depth (ppm)", "SNR", "p-value")
+    right_edges = (0.25, 0.39, 0.49, 0.59, 0.645, 0.735)
+    for x, text in zip(right_edges, header, strict=True):
+        page.text(x, top, text, ha="right", weight="bold")
+    page.text(0.76, top, "Disposition", weight="bold")
+    rows = data.result.tables["candidates"]
+    for line, row in enumerate(rows[:_MOST_ROWS], 1):
+        y = top - 0.004 - 0.0185 * line
+        cells = (
+            with_error(row["period_days"], row["period_err_days"]),
+            with_error(row["epoch"], row["epoch_err_days"]),
+            with_error(row["duration_hours"], row["duration_err_hours"]),
+            with_error(row["depth_ppm"], row["depth_err_ppm"]),
+            f"{row['snr']:.1f}",
+            p_value_text(row["log10_p_value"]),
+        )
+        page.text(0.07, y, f"● {row['candidate']}", color=_colour(row), weight="bold")
+        for x, text in zip(right_edges, cells, strict=True):
+            page.text(x, y, text, ha="right")
+        page.text(0.76, y, row["disposition"].replace("_", " ") + ", flagged" * bool(row["flags"]))
+    if len(rows) > _MOST_ROWS:
+        page.text(0.07, y - 0.0185, f"and {len(rows) - _MOST_ROWS} more", color=style.MUTED)

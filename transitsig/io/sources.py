@@ -71,9 +71,14 @@ def _read_all(source: Any, settings: Settings) -> Iterator[Part]:
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
             yield from _read_group(_folder_files(path), settings)
         elif isinstance(item, str) and parse_identifier(item) and not path.exists():
-            from transitsig.io.mast import fetch
+            from transitsig.io.cache import fetch
 
             yield from _read_group(fetch(item), settings)
+        elif not os.path.lexists(path):
+            hint = (
+                "" if path.suffix or path.parent.name else '; a star is named as in "TIC 261136679"'
+            )
+            raise InputError(f"{path}: no such file or folder{hint}")
         else:
             yield _read_one(path, str(path), settings)
 

@@ -6,15 +6,17 @@ import zlib
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from typing import IO, cast
 
 from transitsig.errors import InputError
+from transitsig.io.readers.fits import read_fits
 from transitsig.io.readers.header import identifier_of
 from transitsig.io.readers.limits import MAX_FILES, MAX_TEXT_BYTES
+from transitsig.io.readers.mission import read_header
 from transitsig.io.readers.sheet import Sheet
 from transitsig.io.readers.text import read_text
 
 _FITS_START, _GZIP_START = b"SIMPLE  =", b"\x1f\x8b"
-_FITS_BLOCK, _FITS_CARD = 2880, 80
 # A folder gives only the first of these kinds that it has, as notes and exports lie beside data.
 _KINDS = ((".fits", ".fit", ".fts"), (".csv", ".tsv", ".ecsv", ".tbl"), (".txt", ".dat"))
 
@@ -32,22 +34,17 @@ def is_data_file(path: Path) -> bool:
 
 def read_file(path: Path) -> tuple[Sheet, str, bool]:
     """The file's table, its SHA-256, and whether it is FITS. The content decides, not the name."""
-    if path.exists() and not path.is_file():
-        raise InputError("it is not a regular file")
     try:
-        is_fits = _read(path, len(_FITS_START)) == _FITS_START
-        if is_fits:
-            from transitsig.io.readers.fits import read_fits  # a CSV need not wait for astropy
-
-            sheet = read_fits(path)
-        else:
-            data = b"" if path.stat().st_size > MAX_TEXT_BYTES else _read(path, MAX_TEXT_BYTES + 1)
-            if max(len(data), path.stat().st_size) > MAX_TEXT_BYTES:
-                raise InputError(f"it is over the limit of {MAX_TEXT_BYTES / 1e9:g} GB for text")
-            if data and _suffix(path) in _KINDS[0]:
-                raise InputError(f"it is not a FITS file: it starts with {data[:20]!r}")
-            sheet = read_text(data)
-        return sheet, checksum_of(path), is_fits
+        if path.exists() and not path.is_file():
+            raise InputError("it is not a regular file")
+        with _open(path) as file:
+            start = file.read(len(_FITS_START))
+            file.seek(0)
+            if start == _FITS_START:
+                return read_fits(path, file), checksum_of(path), True
+            if start and _suffix(path) in _KINDS[0]:
+                raise InputError(f"it is not a FITS file: it starts with {start!r}")
+            return read_text(_all_text(path, file)), checksum_of(path), False
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the gzip file is truncated or damaged ({error})") from error
     except OSError as error:
@@ -61,40 +58,27 @@ def checksum_of(path: Path) -> str:
 
 def read_identifier(path: Path) -> str:
     """The star in a FITS file's primary header, such as "TIC 123". Empty for any other file."""
-    from astropy.io import fits
-
     try:
-        start = _read(path, 10 * _FITS_BLOCK)
-        if not start.startswith(_FITS_START):
-            return ""
-        # Parsing only these cards takes a tenth of the time, which counts in a large batch.
-        wanted = (
-            b"MISSION",
-            b"TELESCOP",
-            b"CAMPAIGN",
-            b"KEPLERID",
-            b"TIC",
-            b"TARGETID",
-            b"OBJECT",
-            b"END ",
-        )
-        cards = (start[at : at + _FITS_CARD] for at in range(0, len(start), _FITS_CARD))
-        header = fits.Header.fromstring(b"".join(card for card in cards if card.startswith(wanted)))
-        return identifier_of(Sheet({}, header=header))
-    except (OSError, EOFError, ValueError, zlib.error, fits.VerifyError):
+        with _open(path) as file:
+            return identifier_of(Sheet({}, header=read_header(file)))
+    except (OSError, EOFError, zlib.error):
         return ""
 
 
-def _read(path: Path, size: int) -> bytes:
+def _open(path: Path) -> IO[bytes]:
     with path.open("rb") as file:
-        if not file.peek(2).startswith(_GZIP_START):
-            return file.read(min(size, path.stat().st_size))
-        unpacked = gzip.GzipFile(fileobj=file)
-        chunks: list[bytes] = []
-        while size > 0 and (chunk := unpacked.read(min(size, 2**24))):
-            chunks.append(chunk)
-            size -= len(chunk)
-        return b"".join(chunks)
+        packed = file.read(len(_GZIP_START)) == _GZIP_START
+    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
+
+
+def _all_text(path: Path, file: IO[bytes]) -> bytes:
+    """Read in pieces, as a packed file does not tell its size."""
+    pieces: list[bytes] = []
+    while max(path.stat().st_size, file.tell()) <= MAX_TEXT_BYTES:
+        pieces.append(file.read(2**24))
+        if not pieces[-1]:
+            return b"".join(pieces)
+    raise InputError(f"it is over the limit of {MAX_TEXT_BYTES / 1e9:g} GB for a text file")
 
 
 def _suffix(path: Path) -> str:

@@ -1,73 +1,66 @@
-"""FITS files. Mission files are read directly, as lightkurve takes ten times as long."""
+"""FITS files: mission products directly, community products through lightkurve."""
 
-from collections import ChainMap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
-from astropy.io import fits
 
 from transitsig.errors import InputError
 from transitsig.io.readers.limits import check_points
+from transitsig.io.readers.mission import read_plain_table
 from transitsig.io.readers.objects import sheet_from_table
 from transitsig.io.readers.products import QLP, Product, identify
 from transitsig.io.readers.sheet import NothingToSearch, Sheet
 
+_USE_LIGHT_CURVE = "use the star's *lc.fits file (see `transitsig fetch`)"
 _PIXEL_FILE = (
-    "it holds pixels, not a light curve; use the star's *lc.fits file (see `transitsig fetch`), "
+    f"it holds pixels, not a light curve; {_USE_LIGHT_CURVE}, "
     "or make one with lightkurve's to_lightcurve()"
 )
 
 
-def read_fits(path: Path) -> Sheet:
-    """The first table of the file, under the cards of its own header and the primary one."""
-    with _blaming_damage(), path.open("rb") as file:
-        hdus = fits.open(file, memmap=False)
-        table = next(
-            (hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)), None
-        )
-        if table is None:
-            if hdus[0].header.get("NEXTEND", 0) >= len(hdus) or not hdus[-1].size:
-                raise EOFError("it ends before its table")
-            raise NothingToSearch(_PIXEL_FILE)
-        check_points(table.header["NAXIS2"])
-        sheet = _sheet(table, ChainMap(hdus[0].header, table.header))
-        product = identify(sheet)
-
+def read_fits(path: Path, file: IO[bytes]) -> Sheet:
+    """The first table of the open file, under the cards of its own header and the primary one."""
+    sheet = read_plain_table(file) or _through_astropy(path)
     if "lc_init" in sheet.columns:
         raise NothingToSearch(
             "it is a data validation (DV) time series, already filtered around known signals; "
-            "use the star's *lc.fits file (see `transitsig fetch`)"
+            + _USE_LIGHT_CURVE
         )
     if "flux" in sheet.columns and sheet.columns["flux"].ndim > 1:
         raise NothingToSearch(_PIXEL_FILE)
+    product = identify(sheet)
     return _through_lightkurve(path, product) if product.reader else sheet
 
 
-@contextmanager
-def _blaming_damage() -> Iterator[None]:
+def _through_astropy(path: Path) -> Sheet:
+    from astropy.io import fits
+
     try:
-        yield
+        with fits.open(path, memmap=False) as hdus:
+            tables = (hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU))
+            table = next(tables, None)
+            if table is None:
+                if any(hdu.size for hdu in hdus):
+                    raise NothingToSearch(_PIXEL_FILE)
+                raise EOFError("it ends before its table")
+            check_points(table.header["NAXIS2"])
+            primary = {key: value for key, value in hdus[0].header.items() if value is not None}
+            return Sheet(
+                {column.name.lower(): _values(table, column) for column in table.columns},
+                {column.name.lower(): column.unit or "" for column in table.columns},
+                dict(table.header.items()) | primary,
+            )
     except InputError:
         raise
-    # astropy reports a short read as any of these, depending on where the file ends.
-    except (OSError, EOFError, ValueError, TypeError, KeyError, fits.VerifyError) as error:
-        cause = str(error).split(". ")[0]
-        raise InputError(f"the FITS file is truncated or damaged ({cause})") from error
+    except Exception as error:  # astropy's error depends on where the damage lies
+        cause = str(error).strip().split(". ")[0].splitlines()
+        raise InputError(f"the FITS file is truncated or damaged ({' '.join(cause)})") from error
 
 
-def _sheet(table: Any, header: Any) -> Sheet:
-    stored = np.asarray(table.data)
-    columns, units = {}, {}
-    for column in table.columns:
-        values = stored[column.name]
-        # Floats are stored as they are meant; astropy decodes the rest, at some cost.
-        plain = values.dtype.kind == "f" and not column.bscale and not column.bzero
-        columns[column.name.lower()] = values if plain else np.asarray(table.data[column.name])
-        units[column.name.lower()] = column.unit or ""
-    return Sheet(columns, units, header)
+def _values(table: Any, column: Any) -> Any:
+    values = np.asarray(table.data[column.name])
+    return values if column.null is None else np.ma.array(values, mask=values == column.null)
 
 
 def _through_lightkurve(path: Path, product: Product) -> Sheet:

@@ -44,7 +44,7 @@ def _strip(column: Any) -> tuple[Any, str]:
     """A column as a masked array and the name of its unit. Tells types without importing them."""
     if hasattr(column, "jd1"):  # an astropy Time, or a TimeDelta
         unit = column.format if column.format in _DAY_COUNTS else "jd"
-        if hasattr(column, "tdb") and column.scale in ("utc", "tai") and column.jd.max() > 2.4e6:
+        if column.scale in ("utc", "tai") and column.jd.max() > 2.4e6:
             column = column.tdb
         values = getattr(column, unit)
     else:

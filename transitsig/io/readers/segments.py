@@ -72,7 +72,10 @@ def _measure_cadence(time: Floats) -> float:
     steps = np.diff(time)
     steps = steps[steps > _TWIN * np.quantile(steps, 0.7)]
     usual = np.quantile(steps, 0.3, method="lower")
-    return float(steps[(steps > 0.5 * usual) & (steps < 1.6 * usual)].mean())
+    doubles, triples = (np.mean(np.abs(steps / usual - n) < 0.4) for n in (2, 3))
+    # Missing rows that double many steps would triple some. Coarse rounding does not.
+    longest = 2.4 if doubles > 0.2 and triples < 0.01 else 1.6
+    return float(steps[(steps > 0.5 * usual) & (steps < longest * usual)].mean())
 
 
 def _segment(photometry: Photometry, rows: Integers) -> Segment:

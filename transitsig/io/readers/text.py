@@ -89,10 +89,12 @@ class _Columns(Mapping[str, Floats]):
         lines = islice(enumerate(_lines(self._data), 1), self._start, None)
         for number, line in lines:
             cells = _split(line, self._delimiter)
-            if len(cells) != width and not _is_row(cells):
+            if len(cells) != width and not any(map(is_number, cells[:1])) and not _is_row(cells):
                 continue  # blank, a comment or a footer
-            if len(cells) > width or (len(cells) < width and self._delimiter == " "):
+            if len(cells) > width and is_number(cells[0]):
                 raise InputError(f"line {number} has {len(cells)} cells, but the table has {width}")
+            if len(cells) > width or (len(cells) < width and self._delimiter == " "):
+                cells = []  # which value belongs to which column is unknown
             try:
                 yield parse_cell(cells[index] if index < len(cells) else "")
             except ValueError as error:

@@ -1,0 +1,158 @@
+import threading
+from urllib.parse import urlsplit
+
+import pytest
+import requests
+from mast_stand_in import StandIn
+from reader_samples import TWO_MINUTES, kepler, qlp, read, series, spoc
+
+from transitsig.cli.group import run
+from transitsig.io.cache import fetch, star_folder
+from transitsig.io.mast import FetchError, NoData
+
+
+@pytest.fixture
+def mast(monkeypatch, tmp_path):
+    """The stand-in, with every HTTP request sent to it, and an empty cache."""
+    server = StandIn()
+    send = requests.adapters.HTTPAdapter.send
+
+    def to_loopback(adapter, request, **options):
+        url = urlsplit(request.url)._replace(
+            scheme="http", netloc=f"127.0.0.1:{server.server_port}"
+        )
+        request.url = url.geturl()
+        return send(adapter, request, **options | {"proxies": {}})
+
+    monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", to_loopback)
+    monkeypatch.setattr("transitsig.io.mast.RETRY_PAUSES", (0, 0))
+    monkeypatch.setenv("TRANSITSIG_CACHE", str(tmp_path / "cache"))
+    earlier = set(threading.enumerate())
+    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    yield server
+    server.closing.set()
+    server.shutdown()
+    server.server_close()
+    for thread in set(threading.enumerate()) - earlier:  # no search may outlive the redirection
+        thread.join(10)
+
+
+def add_sector(mast, sector, star=77, in_header=None):
+    content = spoc(*series(start=1300 + 30 * sector), SECTOR=sector, TICID=in_header or star)
+    mast.add(f"s{sector}-{star}_lc.fits", content, str(star), "SPOC", sector, 120)
+    return content
+
+
+def names(files):
+    return [file.name for file in files]
+
+
+def test_one_product_a_sector_by_preference(mast):
+    add_sector(mast, 1)
+    mast.add("s1_fast-lc.fits", b"", "77", "SPOC", 1, 20)
+    mast.add("s1_ffi_lc.fits", b"", "77", "TESS-SPOC", 1, 1800)
+    mast.add("s1_tp.fits", b"", "77", "SPOC", 1, 120)
+    mast.add("s1_qlp_llc.fits", b"", "77", "QLP", 1, 1800)
+    mast.add("s2_qlp_llc.fits", qlp(*series(), SECTOR=2), "77", "QLP", 2, 1800)
+    mast.add("s2_cdips_llc.fits", b"", "77", "CDIPS", 2, 1800)
+    mast.add("s3_unknown_lc.fits", b"", "77", "DIAMANTE", 3, 1800)
+    lightcurve = read("tic 77")
+    assert mast.downloads() == ["s1-77_lc.fits", "s2_qlp_llc.fits"]
+    assert (lightcurve.target, lightcurve.provenance.products) == ("TIC 77", ("SPOC", "QLP"))
+
+
+def test_kepler_quarters_come_in_long_cadence_where_there_is_one(mast):
+    def add(filename, quarter, exposure, start):
+        content = kepler(*series(start=start, cadence=TWO_MINUTES), QUARTER=quarter)
+        note = f"Lightcurve {'Long' if exposure > 60 else 'Short'} Cadence (CLC) - Q{quarter}"
+        mast.add(filename, content, "kplr000000055", "Kepler", None, exposure, "Kepler", note)
+
+    add("kplr000000055-2009166_llc.fits", 1, 1800, 100)
+    add("kplr000000055-2009167_slc.fits", 1, 60, 100)
+    add("kplr000000055-2009201_slc.fits", 2, 60, 200)
+    add("kplr000000055-2009231_slc.fits", 2, 60, 230)
+    assert [name[14:] for name in names(fetch("KIC 55"))] == [
+        "2009166_llc.fits",
+        "2009201_slc.fits",
+        "2009231_slc.fits",
+    ]
+
+
+def test_both_halves_of_a_split_campaign_are_one_product(mast):
+    for filename, author in [("c101_llc", "K2"), ("c102_llc", "K2"), ("sff-c102_llc", "K2SFF")]:
+        content = kepler(*series(), CAMPAIGN=10, KEPLERID=201000001)
+        mast.add(f"{filename}.fits", content, "ktwo201000001", author, 10, 1800, "K2")
+    assert names(fetch("EPIC 201000001")) == ["c101_llc.fits", "c102_llc.fits"]
+
+
+def test_a_neighbour_found_by_position_is_not_the_star(mast):
+    add_sector(mast, 1, star=78)
+    with pytest.raises(NoData, match="no TESS light curve of TIC 77"):
+        fetch("TIC 77")
+    assert "resolver" in mast.requests
+    assert mast.downloads() == []
+
+
+def test_a_file_whose_header_names_another_star_is_left_out(mast):
+    add_sector(mast, 1)
+    add_sector(mast, 2, in_header=78)
+    assert names(fetch("TIC 77")) == ["s1-77_lc.fits"]
+    assert names(star_folder("TIC 77").glob("*.fits")) == ["s1-77_lc.fits"]
+
+
+def test_a_cached_star_needs_no_network_until_refreshed(mast):
+    add_sector(mast, 1)
+    first = fetch("TIC 77")
+    add_sector(mast, 2)
+    mast.requests.clear()
+    assert fetch("TIC 77") == first
+    assert mast.requests == []
+    assert len(fetch("TIC 77", refresh=True)) == 2
+    assert mast.downloads() == ["s2-77_lc.fits"]
+
+
+@pytest.mark.parametrize("victim", ["s1-77_lc.fits", "index.json"])
+def test_the_cache_heals(mast, victim):
+    content = add_sector(mast, 1)
+    (file,) = fetch("TIC 77")
+    damaged = file.with_name(victim)
+    damaged.write_bytes(damaged.read_bytes()[:-9])
+    assert fetch("TIC 77")[0].read_bytes() == content
+
+
+@pytest.mark.parametrize("fault", ["outage", "cut", "short", "web page", "hang"])
+def test_a_broken_download_is_retried_and_never_kept(mast, monkeypatch, fault):
+    monkeypatch.setattr("transitsig.io.mast.STALL_TIMEOUT", 0.5 if fault == "hang" else 30)
+    content = add_sector(mast, 1)
+    add_sector(mast, 2)
+    mast.faults["s1-77_lc.fits"] = [fault] * 4
+    with pytest.raises(FetchError, match=r"s1-77_lc\.fits at MAST failed 3 times"):
+        fetch("TIC 77")
+    assert names(sorted(star_folder("TIC 77").iterdir())) == ["index.json", "s2-77_lc.fits"]
+    assert fetch("TIC 77")[0].read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("outage", "HTTP 503"), ("hang", "timed out"), ("web page", "failed")]
+)
+def test_an_outage_is_not_reported_as_no_data(mast, monkeypatch, fault, cause):
+    monkeypatch.setattr("transitsig.io.mast.SEARCH_TIMEOUT", 0.3 if fault == "hang" else 60)
+    add_sector(mast, 1)
+    mast.faults["search"] = [fault] * 3
+    with pytest.raises(FetchError, match=cause):
+        fetch("TIC 77")
+
+
+def test_the_command_goes_on_after_a_star_without_data(mast, capsys):
+    add_sector(mast, 1)
+    assert run(["fetch", "TIC 5", "TIC 77"]) == 1
+    printed = capsys.readouterr()
+    assert printed.out == f"{star_folder('TIC 77')}\n"
+    assert "no TESS light curve of TIC 5" in printed.err
+
+
+@pytest.mark.parametrize("name", ["Kepler-10", "261136679", "TIC 1/../2", "TIC *"])
+def test_only_catalogue_numbers_are_names(mast, capsys, name):
+    assert run(["fetch", "TIC 77", name]) == 2
+    assert "not a catalogue name" in capsys.readouterr().err
+    assert mast.requests == []

@@ -5,7 +5,6 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-
 OBSERVATION_FIELDS = {
     "obsid": "string",
     "obs_id": "string",

@@ -20,7 +20,7 @@ def parse_cell(cell: str) -> float:
     try:
         if grouped and (grouped[3] or grouped[2] != "," or cell.count(",") > 1):
             return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
-        return float(cell.translate(_SPELLINGS).replace(",", "."))
+        return float(re.sub(r",(?=\d)", ".", cell.translate(_SPELLINGS)))
     except ValueError:
         raise ValueError(f"{cell[:40]!r} is not a number") from None
 

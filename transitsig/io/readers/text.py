@@ -19,7 +19,7 @@ from transitsig.io.readers.objects import sheet_from_table
 from transitsig.io.readers.sheet import NothingToSearch, Sheet
 
 _HEAD_LINES = 2000  # the layout is decided from these
-_DELIMITERS = ("\t", ";", "|", ",", " ")  # a comma may be a decimal mark, so it comes late
+_DELIMITERS = ("\t", ";", "|", " ", ",")  # a comma may be a decimal mark, so it comes last
 _COMMENTS = ("#", "%", "!", "//")
 # One heading among others set apart by spaces: "time", "time (d)", "BJD - 2457000".
 _SPACED_HEADING = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*-\s*24\d{5}\S*)?(?:\s*(?:\(.*?\)|\[.*?\]))?')

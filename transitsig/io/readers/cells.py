@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 _MISSING = {"", "-", "--", "...", "?", "na", "n/a", "#n/a", "null", "none", "masked", "indef"}
 _SPELLINGS = str.maketrans({"−": "-", "D": "e", "d": "e"})  # Unicode's minus; Fortran's exponent
@@ -16,6 +17,7 @@ def parse_cell(cell: str) -> float:
     except ValueError:
         if is_missing(cell):
             return math.nan
+    cell = unicodedata.normalize("NFKC", cell)
     grouped = _GROUPED.fullmatch(cell)
     try:
         if grouped and (grouped[3] or grouped[2] != "," or cell.count(",") > 1):

@@ -95,7 +95,7 @@ def test_a_dip_keeps_its_depth_in_every_unit(read_lines, heading, values):
     ("rows", "setting"),
     [
         (lines("", (TIME, 12 - 2.5 * np.log10(FLUX))), {"flux_unit": "mag"}),
-        (lines("# differential mag", (TIME, -2.5 * np.log10(FLUX))), {"flux_unit": "mag"}),
+        (lines("", (TIME, -2.5 * np.log10(FLUX))), {"flux_unit": "mag"}),
         (lines("time,flux", (TIME, 1e3 * (FLUX - 1))), {"flux_unit": "ppt"}),
         (lines("time,raw_flux,my_flux", (TIME, FLUX[::-1], FLUX)), {"flux_column": "MY_FLUX"}),
         (lines("time,flux,flux", (TIME, FLUX[::-1], FLUX)), {"flux_column": "3"}),
@@ -198,6 +198,7 @@ def test_tables_that_astropy_wrote_plain_and_gzipped(tmp_path, form):
     [
         ("", "is empty"),
         ("time,flux\n", "no rows"),
+        ("1.5," * 20000, "one row for each point"),
         ("\n".join(lines()).encode("utf-16"), "UTF-8"),
         (gzip.compress("\n".join(lines()).encode())[:-40], "truncated"),
         ("\n".join(lines(columns=(TIME, np.ones_like(TIME)))), "constant"),

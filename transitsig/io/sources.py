@@ -65,10 +65,11 @@ def _read_all(source: Any, settings: Settings) -> Iterator[Part]:
             name = "light curve" if hasattr(item, "colnames") else "arrays"
             yield _read_one(item, f"{name} {number}" if len(items) > 1 else name, settings)
             continue
-        path = Path(item).expanduser()
+        # pathlib's own methods raise on an unknown user or a name that is too long.
+        path = Path(os.path.expanduser(item))  # noqa: PTH111
         if not os.fspath(item):
             raise InputError("the name of an input is empty")
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        if os.path.isdir(path):  # noqa: PTH112
             yield from _read_group(_folder_files(path), settings)
         elif isinstance(item, str) and parse_identifier(item) and not path.exists():
             from transitsig.io.cache import fetch

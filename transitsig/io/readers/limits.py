@@ -8,6 +8,7 @@ MAX_POINTS = 20_000_000
 MAX_BASELINE_YEARS = 30
 MAX_FILES = 2000
 MAX_TEXT_BYTES = 2_000_000_000
+MAX_LINE_LENGTH = 50_000
 
 
 def check_points(count: int) -> None:

@@ -1,13 +1,14 @@
 """Give a table's columns their meaning: time, light, quality and position."""
 
 import hashlib
+import logging
 
 import numpy as np
 
 from transitsig.arrays import Booleans, Floats
 from transitsig.errors import InputError
 from transitsig.io.readers import header
-from transitsig.io.readers.columns import choose_columns, words
+from transitsig.io.readers.columns import choose_columns
 from transitsig.io.readers.limits import MIN_SEGMENT_POINTS, check_points
 from transitsig.io.readers.products import K2, MOMENTUM_DUMP, SPOC, Flags, Product, identify
 from transitsig.io.readers.sheet import NothingToSearch, Photometry, Sheet
@@ -18,6 +19,8 @@ _CENTROIDS = (("mom_centr1", "mom_centr2"), ("sap_x", "sap_y"), ("x_com", "y_com
 _ERRORS = ("flux_err", "variance")
 _LONGEST_VISIT = 100.0  # days; a longer table was stitched, whatever its header says
 _LARGEST_DRIFT = 10.0  # pixels; K2's pipeline leaves larger values where its fit failed
+
+_log = logging.getLogger(__name__)
 
 
 def extract_photometry(
@@ -35,15 +38,13 @@ def extract_photometry(
 
     flags = tuple((column, bits) for column, bits in product.flags if _holds_flags(sheet, column))
     flux = np.where(_usable(sheet, time, flux, flux_name, flags), flux, np.nan)
-    unit = stated_unit(sheet, flux_name)
-    if flux_name in product.flux_columns and not edited and product.unit:
-        unit = product.unit
-    else:
-        unit = settings.flux_unit or unit
-    named_flux = "flux" in flux_name or flux_name in product.flux_columns
-    if unit is None and flux_name.isdigit() and "mag" in words(sheet.text("COMMENT")):
-        raise InputError("its comments mention magnitudes; say what the flux is with --flux-unit")
-    brightness, unit = to_brightness(flux, unit, named_flux)
+    standard = flux_name in product.flux_columns and not edited
+    stated = (product.unit if standard else None) or settings.flux_unit
+    stated = stated or stated_unit(sheet, flux_name)
+    named_flux = standard or "flux" in flux_name
+    brightness, unit = to_brightness(flux, stated, named_flux)
+    if unit == "ppm" and not stated:
+        _log.warning("%s: the flux is centred on zero and is read as ppm; see --flux-unit", name)
 
     span = np.ptp(time[np.isfinite(flux)])
     visit = header.visit_of(sheet, product.mission) if archived and span < _LONGEST_VISIT else ""

@@ -14,11 +14,12 @@ from transitsig.arrays import Floats
 from transitsig.errors import InputError
 from transitsig.io.readers.cells import is_missing, is_number, parse_cell
 from transitsig.io.readers.columns import is_time_name, split_heading
-from transitsig.io.readers.limits import check_points
+from transitsig.io.readers.limits import MAX_LINE_LENGTH, check_points
 from transitsig.io.readers.objects import sheet_from_table
 from transitsig.io.readers.sheet import NothingToSearch, Sheet
 
-_HEAD_LINES = 2000  # the layout is decided from these
+_HEAD_LINES = 2000  # the table must start within these
+_SAMPLE_ROWS = 100  # its layout is decided from these
 _DELIMITERS = ("\t", ";", "|", " ", ",")  # a comma may be a decimal mark, so it comes last
 _COMMENTS = ("#", "%", "!", "//")
 # One heading among others set apart by spaces: "time", "time (d)", "BJD - 2457000".
@@ -38,7 +39,8 @@ def read_text(data: bytes) -> Sheet:
         return _through_astropy(data, "ascii.ipac")
 
     delimiter = _find_delimiter(head)
-    rows = {n: cells for n, line in enumerate(head) if _is_row(cells := _split(line, delimiter))}
+    cut = ((number, _split(line, delimiter)) for number, line in enumerate(head))
+    rows = dict(islice(((number, cells) for number, cells in cut if _is_row(cells)), _SAMPLE_ROWS))
     width = Counter(map(len, rows.values())).most_common(1)[0][0]
     start = _first_row(head, rows, delimiter)
     headings = _find_headings(head[:start], delimiter, width)
@@ -53,7 +55,6 @@ def read_text(data: bytes) -> Sheet:
     return Sheet(
         _Columns(data, start, delimiter, names),
         dict(zip(names, units, strict=True)),
-        {"COMMENT": " ".join(head[:start])},
     )
 
 
@@ -112,6 +113,11 @@ def _split(line: str, delimiter: str) -> list[str]:
     """The cells of a line, without its comment and without empty cells at its end."""
     if line.lstrip().startswith(_COMMENTS):
         return []
+    if len(line) > MAX_LINE_LENGTH:
+        raise InputError(
+            f"a line is over the limit of {MAX_LINE_LENGTH:,} characters; "
+            "a table needs one row for each point"
+        )
     line = line.partition(" #")[0]
     if '"' in line:
         line = line.strip() if delimiter == " " else line
@@ -129,7 +135,7 @@ def _is_row(cells: list[str]) -> bool:
 
 
 def _find_delimiter(head: list[str]) -> str:
-    sample = head[:: max(1, len(head) // 100)]
+    sample = head[:: max(1, len(head) // _SAMPLE_ROWS)]
     rows = [sum(_is_row(_split(line, mark)) for line in sample) for mark in _DELIMITERS]
     if not max(rows):
         raise NothingToSearch("it has no rows with both a time and a flux as numbers")
@@ -142,7 +148,7 @@ def _first_row(head: list[str], rows: dict[int, list[str]], delimiter: str) -> i
     """A title may hold two numbers too, but its words stand where the rows have numbers."""
     shapes = {
         n: frozenset(i for i, cell in enumerate(cells) if not (is_number(cell) or is_missing(cell)))
-        for n, cells in islice(rows.items(), 100)
+        for n, cells in rows.items()
     }
     usual = Counter(shapes.values()).most_common(1)[0][0]
     start = next(n for n, words in shapes.items() if words == usual)

@@ -118,10 +118,10 @@ def _without_placeholders(flux: Floats, values: Floats) -> Floats:
 
 def _infer_unit(values: Floats, named_flux: bool) -> str:
     low, level, high = np.quantile(values, (0.05, 0.5, 0.95))
-    if not named_flux and 2 < level < 25 and low > 0:
+    if not named_flux and (2 < level < 25 or low < 0 < high):
         raise InputError(
-            f"values near {level:.3g} could be flux or magnitudes; "
-            "say which with --flux-unit counts or --flux-unit mag"
+            f"values near {level:.2g} in a column not named flux could be flux or magnitudes; "
+            "say which with --flux-unit (counts, relative, percent, ppt, ppm or mag)"
         )
     if low > 0 or high < 0:
         return "counts"

@@ -1,0 +1,88 @@
+"""Where the work runs: a private cluster on this machine, or one that exists already."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from transitsig.errors import SettingsError, TransitsigError
+from transitsig.survey.isolation import stop_idle_children
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_LOOPBACK = "127.0.0.1"
+_LOCAL_CONFIG = {
+    # Dask always opens an HTTP port. With no routes it serves nothing.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.scheduler.allowed-failures": 1,
+    # Dask's self-monitoring would take some percent of a core in every process.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.worker.memory.monitor-interval": "10s",
+    "distributed.scheduler.active-memory-manager.start": False,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    """`workers` local processes (default: one for each usable core), or a scheduler's address."""
+
+    workers: int | None = None
+    scheduler: str | None = None
+    timeout: float = 3600.0  # seconds that one star or trial may take
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.scheduler is not None:
+            raise SettingsError("give workers or scheduler, not both")
+        if self.workers is not None and self.workers < 1:
+            raise SettingsError(f"workers must be at least 1, not {self.workers}")
+        if not 0 < self.timeout <= 1e7:
+            raise SettingsError(f"timeout must be above 0 and at most 1e7 s, not {self.timeout}")
+
+    @contextmanager
+    def connect(self, jobs: int) -> Iterator["Client"]:
+        """A client for this many jobs. A local cluster ends with the block."""
+        # Imported late: a run that has nothing left to do needs no Dask.
+        import dask.config
+        from dask.system import CPU_COUNT
+        from distributed import Client, LocalCluster
+
+        with ExitStack() as stack:
+            if self.scheduler is not None:
+                try:
+                    client = stack.enter_context(Client(self.scheduler, set_as_default=False))
+                except (OSError, ValueError, RuntimeError) as error:
+                    raise TransitsigError(
+                        f"cannot reach the scheduler at {self.scheduler}: {error}"
+                    ) from error
+                stack.callback(_release_workers, client)
+            else:
+                stack.enter_context(dask.config.set(_LOCAL_CONFIG))
+                cluster = LocalCluster(
+                    n_workers=min(self.workers or CPU_COUNT, jobs),
+                    threads_per_worker=1,
+                    host=_LOOPBACK,
+                    # Whoever reaches a Dask port can run code, and loopback is open to every user
+                    # of the machine. This makes a key that only our own processes hold.
+                    security=True,
+                    dashboard_address=None,
+                    scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+                    memory_limit=0,
+                    local_directory=stack.enter_context(TemporaryDirectory(prefix="transitsig-")),
+                    silence_logs=logging.CRITICAL,
+                )
+                stack.enter_context(cluster)
+                client = stack.enter_context(Client(cluster, set_as_default=False))
+            yield client
+
+
+def _release_workers(client: "Client") -> None:
+    if client.status == "running":
+        with suppress(OSError):
+            client.run(stop_idle_children, on_error="ignore")

@@ -1,6 +1,7 @@
 """Where the work runs: a private cluster on this machine, or one that exists already."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -27,6 +28,21 @@ _LOCAL_CONFIG = {
     "distributed.worker.memory.monitor-interval": "10s",
     "distributed.scheduler.active-memory-manager.start": False,
 }
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Every `count`th task, starting with the `number`th."""
+
+    number: int = 1
+    count: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+        if not (match and 1 <= int(match[1]) <= int(match[2])):
+            raise SettingsError(f"shard must be I/N, with I from 1 to N, not {text!r}")
+        return cls(int(match[1]), int(match[2]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +96,9 @@ class Cluster:
                 stack.enter_context(cluster)
                 client = stack.enter_context(Client(cluster, set_as_default=False))
             yield client
+
+
+DEFAULT_CLUSTER, WHOLE = Cluster(), Shard()
 
 
 def _release_workers(client: "Client") -> None:

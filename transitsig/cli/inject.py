@@ -1,0 +1,94 @@
+"""`transitsig inject`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from transitsig.cli.cluster_options import cluster_options, print_run
+from transitsig.cli.options import FILE, settings_options
+from transitsig.cli.progress import show_progress
+from transitsig.cli.terminal import one_line, print_table
+from transitsig.settings import Settings
+from transitsig.survey.cluster import Cluster, Shard
+
+if TYPE_CHECKING:
+    from transitsig.arrays import Records
+
+
+@click.command("inject")
+@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@click.option("--targets", type=FILE, metavar="TARGETS", help="Many stars, as `batch` takes them.")
+@click.option("--trials", default=200, metavar="N", help="Planets for each star. Default: 200.")
+@click.option(
+    "--planet-period",
+    type=(float, float),
+    metavar="MIN MAX",
+    help="Days. Default: the range searched.",
+)
+@click.option(
+    "--planet-radius",
+    default=(0.5, 8.0),
+    type=(float, float),
+    metavar="MIN MAX",
+    help="Earth radii. Default: 0.5 8.",
+)
+@click.option(
+    "--bins",
+    default=(5, 5),
+    type=(int, int),
+    metavar="PERIODS RADII",
+    help="Cells of the map. Default: 5 5.",
+)
+@cluster_options
+@settings_options
+def command(
+    inputs: tuple[str, ...],
+    targets: Path | None,
+    trials: int,
+    planet_period: tuple[float, float] | None,
+    planet_radius: tuple[float, float],
+    bins: tuple[int, int],
+    folder: Path,
+    cluster: Cluster,
+    shard: Shard,
+    settings: Settings,
+) -> None:
+    """Add planets to the raw flux one at a time, and see which the search and vetting return.
+
+    INPUT is one star's files, folder or name. Every trial and the completeness map go to
+    DIR/injections.h5, and a picture to DIR/completeness.png.
+    """
+    if bool(inputs) == bool(targets):
+        raise click.UsageError("give either one star's INPUT or --targets")
+    from transitsig.survey.injection import PICTURE, TABLES, run_injections
+    from transitsig.survey.population import Population
+    from transitsig.survey.target_list import one_star, read_targets
+
+    population = Population(planet_period, planet_radius)
+    with show_progress() as progress:
+        stars = (
+            read_targets(targets, settings, progress) if targets else [one_star(inputs, settings)]
+        )
+        result = run_injections(
+            stars, folder, settings, population, trials, bins, cluster, shard, progress
+        )
+    print_run(result.run, "Trials")
+    if result.completeness is not None:
+        click.echo(", ".join(f"{n:,} {outcome}" for outcome, n in result.outcomes.most_common()))
+        _print_map(result.completeness.reshape(bins))
+        click.echo(one_line(f"Tables: {folder / TABLES}. Picture: {folder / PICTURE}"))
+    if result.run.failures:
+        click.get_current_context().exit(1)
+
+
+def _print_map(cells: "Records") -> None:
+    header = [f"{c['period_min_days']:.3g}-{c['period_max_days']:.3g} d" for c in cells[:, 0]]
+    rows = [
+        [
+            f"{row[0]['radius_min_earth']:.3g}-{row[0]['radius_max_earth']:.3g}",
+            *(f"{cell['n_recovered']}/{cell['n_injected']}" for cell in row),
+        ]
+        for row in cells.T[::-1]
+    ]
+    print_table(["Earth radii", *header], rows)

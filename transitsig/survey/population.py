@@ -1,0 +1,95 @@
+"""The planets that an injection draws, and whether a search has found one."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from transitsig.arrays import Floats, Records
+from transitsig.errors import InputError, SettingsError
+from transitsig.lightcurve import LightCurve
+from transitsig.orbit import Planet
+from transitsig.settings import Settings
+from transitsig.star import Star
+from transitsig.transit import Ephemeris
+
+EARTH_RADIUS = 6378.1 / 695700  # solar radii
+_CLOSEST_ORBIT = 2.0  # stellar radii, for the default range of periods
+_SHORTEST_PERIOD = 0.5
+_ALIASES = (2, 3, 1 / 2, 1 / 3)
+_SHARE_OF_TRANSITS = 0.75  # of the observed ones, that a matching ephemeris must overlap
+
+
+@dataclass(frozen=True)
+class Population:
+    """Uniform in ln period, ln radius, phase and impact parameter, on circular orbits."""
+
+    period: tuple[float, float] | None = (
+        None  # days; None is the range that each star is searched over
+    )
+    radius: tuple[float, float] = (0.5, 8.0)  # Earth radii
+
+    def __post_init__(self) -> None:
+        for name, ends in (("period", self.period), ("radius", self.radius)):
+            if ends and not 0 < ends[0] < ends[1] < math.inf:
+                raise SettingsError(
+                    f"planet_{name} needs two positive limits, the smaller first, "
+                    f"not {ends[0]:g} and {ends[1]:g}"
+                )
+
+    def periods(
+        self, lightcurve: LightCurve, star: Star, settings: Settings
+    ) -> tuple[float, float]:
+        low, high = self.period or (
+            settings.period_min or max(_SHORTEST_PERIOD, star.period_at(_CLOSEST_ORBIT)),
+            settings.period_max or lightcurve.baseline / 2,
+        )
+        if not star.radius > 0:
+            raise InputError(
+                f"{lightcurve.target}: planets are sized against the star, whose radius is "
+                "unknown; set stellar_radius"
+            )
+        if not low < high:
+            raise InputError(f"{lightcurve.target}: no periods from {low:.3g} to {high:.3g} d")
+        if star.orbit_size(low) <= 1:
+            raise InputError(f"{lightcurve.target}: an orbit of {low:g} d is inside the star")
+        return low, high
+
+    def draw(
+        self, lightcurve: LightCurve, star: Star, settings: Settings, rng: np.random.Generator
+    ) -> Planet:
+        period = float(np.exp(rng.uniform(*np.log(self.periods(lightcurve, star, settings)))))
+        radius = float(np.exp(rng.uniform(*np.log(self.radius))))
+        middle = float(lightcurve.segments[0].time[0]) + lightcurve.baseline / 2
+        epoch = middle + period * rng.uniform(-0.5, 0.5)
+        ratio = radius * EARTH_RADIUS / star.radius
+        return Planet(period, epoch, ratio, rng.uniform(), float(star.orbit_size(period)))
+
+
+def with_planet(lightcurve: LightCurve, planet: Planet) -> LightCurve:
+    """The planet blocks its share of whatever light there is."""
+    segments = [
+        replace(part, flux=part.flux + (1 + part.flux) * planet.flux(part.time, part.cadence))
+        for part in lightcurve.segments
+    ]
+    return replace(lightcurve, segments=tuple(segments))
+
+
+def observed_transits(lightcurve: LightCurve, planet: Planet) -> Floats:
+    """Mid-times of the transits that have a point in them."""
+    ephemeris, time = planet.ephemeris, np.concatenate([part.time for part in lightcurve.segments])
+    during = time[abs(ephemeris.offset(time)) < planet.duration / 2]
+    return planet.epoch + planet.period * np.unique(ephemeris.number(during))
+
+
+def match(candidates: Records, planet: Planet, transits: Floats) -> tuple[int | None, float]:
+    """The first row that is this planet, and its period over the planet's: 1, or an alias's."""
+    for ratio in (1, *_ALIASES):
+        for row, found in enumerate(candidates):
+            period = found["period_days"]
+            if len(transits) and abs(period / (ratio * planet.period) - 1) < 0.02:
+                ephemeris = Ephemeris(period / max(ratio, 1), found["epoch"], 0)
+                reach = max(planet.duration, found["duration_hours"] / 24) / 2
+                if np.mean(abs(ephemeris.offset(transits)) < reach) > _SHARE_OF_TRANSITS:
+                    return row, ratio
+    return None, math.nan

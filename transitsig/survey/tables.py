@@ -1,0 +1,58 @@
+"""Tables that are too large to hold, written to one HDF5 file a block at a time."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from transitsig.arrays import Records
+from transitsig.io import container
+from transitsig.io.atomic import replacing
+from transitsig.io.result import assemble
+from transitsig.settings import Settings
+
+_CHUNK_BYTES = 1 << 18
+
+
+def with_columns(table: Records, columns: Mapping[str, Records]) -> Records:
+    """A copy with these columns replaced, or added at the end."""
+    return assemble({name: table[name] for name in table.dtype.names or ()} | dict(columns))
+
+
+def utf8(texts: Iterable[str]) -> Records:
+    return np.array([text.encode(errors="backslashreplace") for text in texts], bytes)
+
+
+def write_blocks(
+    path: Path,
+    settings: Settings,
+    dtypes: Mapping[str, np.dtype],
+    blocks: Iterable[Mapping[str, Records]],
+) -> None:
+    """Each block adds rows to some of the tables. Text is UTF-8 bytes, no wider than in `dtypes`."""
+    with replacing(path) as stream, h5py.File(stream, "w") as file:
+        container.label(file, settings)
+        for name, dtype in dtypes.items():
+            # Compressed, because text is padded to its longest value in the whole survey.
+            rows = max(_CHUNK_BYTES // dtype.itemsize, 1)
+            file.create_dataset(
+                name, (0,), _stored(dtype), maxshape=(None,), chunks=(rows,), compression=1
+            )
+        for block in blocks:
+            for name, table in block.items():
+                dataset = file[name]
+                for start in range(0, len(table), step := 16 * dataset.chunks[0]):
+                    piece = table[start : start + step].astype(dataset.dtype)
+                    dataset.resize((len(dataset) + len(piece),))
+                    dataset[-len(piece) :] = piece
+
+
+def _stored(dtype: np.dtype) -> np.dtype:
+    kinds = {name: dtype[name] for name in dtype.names or ()}
+    return np.dtype(
+        [
+            (name, h5py.string_dtype("utf-8", kind.itemsize) if kind.kind == "S" else kind)
+            for name, kind in kinds.items()
+        ]
+    )

@@ -1,0 +1,125 @@
+"""What a worker does for one injection: add a planet, search, and compare."""
+
+import math
+from dataclasses import astuple, dataclass
+from functools import lru_cache
+
+import numpy as np
+
+import transitsig
+from transitsig.arrays import Records
+from transitsig.columns import cells_of, column, columns_of
+from transitsig.io.result import records
+from transitsig.io.sources import read_lightcurve
+from transitsig.lightcurve import LightCurve
+from transitsig.star import Star, describe_star
+from transitsig.survey.journal import pack
+from transitsig.survey.population import (
+    EARTH_RADIUS,
+    Population,
+    match,
+    observed_transits,
+    with_planet,
+)
+from transitsig.survey.runner import Product
+from transitsig.survey.star_job import collect_warnings
+from transitsig.survey.stars import SurveyStar, digest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    target: str = column("The star, as it is listed.")
+    trial: int = column("The trial's number for this star, from 1.")
+    outcome: str = column(
+        "recovered; rejected (by vetting); alias; not_significant; missed; or failed."
+    )
+    reason: str = column("Why the trial failed.", "")
+    period_days: float = column("Period of the injected planet.", math.nan)
+    radius_earth: float = column("Its radius.", math.nan)
+    epoch: float = column("One of its mid-transits, in input time.", math.nan)
+    impact: float = column("Its impact parameter.", math.nan)
+    duration_hours: float = column("Its transit, from first to last contact.", math.nan)
+    depth_ppm: float = column("Its depth at mid-transit.", math.nan)
+    n_transits: int = column("Its transits with a point in them.", 0)
+    found_period_days: float = column("Period of the signal that matches it, if any.", math.nan)
+    found_depth_ppm: float = column("That signal's depth.", math.nan)
+    found_snr: float = column("Its SNR.", math.nan)
+    found_p_value: float = column("Its p-value.", math.nan)
+    found_disposition: str = column("Its disposition.", "")
+    found_flags: str = column("Its vetting flags.", "")
+    n_other_signals: int = column("Significant signals that are not the injected planet.", 0)
+
+    def tables(self) -> dict[str, Records]:
+        return {"injections": records(columns_of(Trial), [dict(cells_of(self))])}
+
+
+@dataclass(frozen=True, slots=True)
+class TrialTask:
+    star: SurveyStar
+    number: int
+    population: Population
+
+    @property
+    def key(self) -> str:
+        return f"{self.star.name}, trial {self.number}"
+
+    def input_stamp(self) -> str:
+        return digest(self.star.stamp, astuple(self.population))
+
+    def output_stamp(self) -> str:
+        return ""  # its one row is in the journal
+
+    def failure(self, reason: str) -> dict[str, Records]:
+        failed = Trial(target=self.star.name, trial=self.number, outcome="failed", reason=reason)
+        return failed.tables()
+
+
+@lru_cache(maxsize=1)
+def read_star(star: SurveyStar) -> tuple[LightCurve, Star]:
+    lightcurve = read_lightcurve(list(star.inputs), star.search_settings)
+    return lightcurve, describe_star(lightcurve.catalogue, star.settings)
+
+
+def run_trial(task: TrialTask) -> Product:
+    with collect_warnings():
+        lightcurve, star = read_star(task.star)
+        # Seeded by the data, so that stars get different planets and a file's path plays no part.
+        first_points = lightcurve.segments[0].flux[:64].tolist()
+        seed = digest(task.star.settings.seed, task.number, first_points)
+        rng = np.random.default_rng(int(seed, 16))
+        planet = task.population.draw(lightcurve, star, task.star.settings, rng)
+        result = transitsig.search(with_planet(lightcurve, planet), task.star.search_settings)
+
+    candidates, transits = result.tables["candidates"], observed_transits(lightcurve, planet)
+    others = candidates["disposition"] != "not_significant"
+    row, ratio = match(candidates, planet, transits)
+    found = {}
+    if row is not None:
+        others[row] = False
+        names = ("period_days", "depth_ppm", "snr", "p_value", "disposition", "flags")
+        found = {f"found_{name}": candidates[name][row] for name in names}
+    trial = Trial(
+        target=task.star.name,
+        trial=task.number,
+        outcome=_outcome(found.get("found_disposition"), ratio),
+        period_days=planet.period,
+        radius_earth=planet.radius_ratio * star.radius / EARTH_RADIUS,
+        epoch=planet.epoch,
+        impact=planet.impact,
+        duration_hours=24 * planet.duration,
+        depth_ppm=1e6 * planet.depth,
+        n_transits=len(transits),
+        n_other_signals=int(others.sum()),
+        **found,
+    )
+    return Product(pack(trial.tables()))
+
+
+def _outcome(disposition: str | None, period_ratio: float) -> str:
+    if disposition is None:
+        return "missed"
+    if disposition == "not_significant":
+        return disposition
+    if period_ratio != 1:
+        return "alias"
+    return "recovered" if disposition == "candidate" else "rejected"

@@ -3,7 +3,6 @@
 Two passes over the journal: the first keeps a few numbers of each candidate, the second writes.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 
 from transitsig.arrays import Integers, Records
 from transitsig.columns import Column, cells_of, columns_of
+from transitsig.io.readers.header import parse_identifier
 from transitsig.io.result import assemble, encoded, records
 from transitsig.io.schema import TABLES
 from transitsig.settings import Settings
@@ -31,7 +31,6 @@ CANDIDATE_COLUMNS = (
 )
 SHARED_FLAG = b"shared_ephemeris"
 _KEPT = (*ephemerides.COLUMNS, "p_value", "null_trials", "null_trials_significant")
-_IDENTIFIER = re.compile(rb"(KIC|EPIC|TIC) \d+")
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def _partners(overview: _Overview) -> Integers:
     first: dict[bytes, int] = {}
     # One star's sectors, listed apart, are still one star.
     same = [
-        first.setdefault(name, place) if _IDENTIFIER.fullmatch(name) else place
+        first.setdefault(name, place) if parse_identifier(name.decode()) else place
         for place, name in enumerate(overview.names)
     ]
     rows = np.flatnonzero(overview.signals["significant"])

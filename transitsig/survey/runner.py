@@ -1,4 +1,4 @@
-"""Do the tasks that are not done yet, and record each as it ends. Batches and injections share it."""
+"""Do the tasks that are not done yet, and record each as it ends."""
 
 import os
 import re

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from transitsig import __version__
 from transitsig.errors import TransitsigError
-from transitsig.io.sources import list_files
+from transitsig.io.readers.files import checksum_of, list_files
 from transitsig.settings import Settings
 
 
@@ -62,8 +62,7 @@ def _status(path: Path) -> tuple[int, int, int]:
 
 
 def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return checksum_of(path) if path.is_file() else ""
 
 
 @lru_cache(maxsize=16)

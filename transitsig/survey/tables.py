@@ -30,7 +30,7 @@ def write_blocks(
     dtypes: Mapping[str, np.dtype],
     blocks: Iterable[Mapping[str, Records]],
 ) -> None:
-    """Each block adds rows to some of the tables. Text is UTF-8 bytes, no wider than in `dtypes`."""
+    """Each block adds rows to some tables. Text is UTF-8 bytes, no wider than in `dtypes`."""
     with replacing(path) as stream, h5py.File(stream, "w") as file:
         container.label(file, settings)
         for name, dtype in dtypes.items():

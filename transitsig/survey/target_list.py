@@ -1,6 +1,7 @@
 """The stars of a survey, from a list, a table or a folder of mission files."""
 
-import os.path
+import logging
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,13 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from transitsig.errors import InputError, SettingsError, TransitsigError
+from transitsig.errors import InputError, SettingsError
 from transitsig.io.atomic import PathLike
-from transitsig.io.sources import list_files, read_identifier
+from transitsig.io.readers.files import is_data_file, read_identifier
+from transitsig.io.readers.header import parse_identifier
 from transitsig.settings import Settings
 from transitsig.survey.runner import Progress
 from transitsig.survey.stars import SurveyStar
 from transitsig.survey.target_table import read_rows
+
+_FITS = re.compile(r"\.(fits?|fts)(\.gz)?$", re.IGNORECASE)
+_log = logging.getLogger(__name__)
 
 
 def read_targets(
@@ -40,23 +45,42 @@ def _locate(text: str, *folders: Path) -> str:
     found = [path for path in dict.fromkeys(paths) if os.path.exists(path)]  # noqa: PTH110
     if len(found) > 1 and not Path(found[0]).samefile(found[1]):
         raise InputError(f"{text} could be {found[0]} or {found[1]}; give its full path")
-    return str(Path(found[0])) if found else text
+    return str(Path(found[0])) if found else parse_identifier(text) or text
 
 
 def _group_by_header(
     folder: Path, settings: Settings, progress: Progress | None
 ) -> list[SurveyStar]:
+    """A file that names no star, or cannot be read, is a target by itself."""
     groups: dict[str, list[str]] = defaultdict(list)
-    files = list_files(folder)
+    files = _files_below(folder.absolute())
     for place, file in enumerate(files):
         if progress:
             progress("Reading headers", place / len(files))
-        try:
-            identifier = read_identifier(file)
-        except (OSError, TransitsigError):  # it stands alone, and its search gives the reason
-            identifier = ""
-        groups[identifier or file.relative_to(folder).as_posix()].append(str(file.absolute()))
+        path = folder.absolute() / file
+        groups[(path.is_file() and read_identifier(path)) or file].append(str(path))
     return [SurveyStar(name, tuple(groups[name]), settings) for name in sorted(groups)]
+
+
+def _files_below(top: Path) -> list[str]:
+    """Relative paths of the FITS files at any depth or, if there are none, of the text tables."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}")
+
+    files, visited = [], set()
+    for folder, below, names in os.walk(top, onerror=refuse, followlinks=True):
+        if (real := Path(folder).resolve()) in visited:
+            below.clear()
+            continue
+        visited.add(real)
+        below[:] = sorted(name for name in below if not name.startswith("."))
+        inside = Path(folder).relative_to(top)
+        files += [str(inside / name) for name in sorted(names) if is_data_file(Path(name))]
+    fits = [file for file in files if _FITS.search(file)]
+    if 0 < len(fits) < len(files):
+        _log.warning("%s: searching the FITS files, not the %d others", top, len(files) - len(fits))
+    return fits or files
 
 
 def _listed(path: Path, settings: Settings) -> list[SurveyStar]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from transitsig.io.result import assemble
-from transitsig.survey.ephemerides import find_shared
+from transitsig.survey.ephemerides import FLAG_BELOW_CHANCE, find_shared
 from transitsig.survey.summary import count_excess
 
 BJD = 2458000.0
@@ -29,22 +29,31 @@ def signals(period, epoch, period_err=1e-3, epoch_err=3e-3):
 )
 def test_an_ephemeris_is_shared_when_period_and_phase_agree(period, epoch, shared):
     rows = signals([3.0, period], [10.0, epoch])
-    assert find_shared(rows, np.arange(2)).tolist() == ([1, 0] if shared else [-1, -1])
-    assert find_shared(rows, np.zeros(2, int)).tolist() == [-1, -1]
+    assert find_shared(rows, np.arange(2))[0].tolist() == ([1, 0] if shared else [-1, -1])
+    assert find_shared(rows, np.zeros(2, int))[0].tolist() == [-1, -1]
 
 
-def test_a_weak_copy_of_a_strong_binary_is_found_and_chance_matches_are_rare():
+def unrelated(count, rng):
+    period = np.exp(rng.uniform(np.log(0.5), np.log(13), count))
+    return signals(period, 13 + period * rng.uniform(-0.5, 0.5, count), period**1.5 * 2e-4)
+
+
+@pytest.mark.parametrize("count", [1000, 5000])
+def test_accidental_flags_stay_rare_however_large_the_survey(count):
+    _, chance = find_shared(unrelated(count, np.random.default_rng(0)), np.arange(count))
+    assert np.mean(chance < FLAG_BELOW_CHANCE) < 0.03
+
+
+def test_a_weak_copy_of_a_strong_binary_is_paired_with_it():
     rng = np.random.default_rng(0)
-    period = np.exp(rng.uniform(np.log(0.5), np.log(13), 1000))
-    rows = signals(period, 13 + period * rng.uniform(-0.5, 0.5, 1000), period**1.5 * 2e-4)
-    assert np.mean(find_shared(rows, np.arange(1000)) >= 0) < 0.03
-
+    rows = unrelated(1000, rng)
     copies = rows[:200].copy()
     rows["period_err_days"][:200] /= 100
     copies["period_days"] += copies["period_err_days"] * rng.normal(size=200)
     copies["epoch_bjd"] += copies["epoch_err_days"] * rng.normal(size=200)
-    partner = find_shared(np.concatenate([rows, copies]), np.arange(1200))
+    partner, chance = find_shared(np.concatenate([rows, copies]), np.arange(1200))
     assert np.mean(partner[1000:] == np.arange(200)) > 0.96
+    assert np.mean(chance[1000:] < FLAG_BELOW_CHANCE) > 0.85
 
 
 def test_the_excess_reproduces_the_lectures_counting_experiment():

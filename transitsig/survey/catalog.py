@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from transitsig.arrays import Integers, Records
+from transitsig.arrays import Booleans, Floats, Integers, Records
 from transitsig.columns import Column, cells_of, columns_of
 from transitsig.io.readers.header import parse_identifier
 from transitsig.io.result import assemble, encoded, records
@@ -28,6 +28,7 @@ CANDIDATE_COLUMNS = (
         "q_value", float, "Expected share of noise among the signals at least this significant."
     ),
     Column("shares_ephemeris_with", str, "Another star with a signal at the same times, if any."),
+    Column("shared_ephemeris_chance", float, "Chance of so close a match by accident."),
 )
 SHARED_FLAG = b"shared_ephemeris"
 _KEPT = (*ephemerides.COLUMNS, "p_value", "null_trials", "null_trials_significant")
@@ -46,19 +47,21 @@ def write_catalog(
     overview = _overview(entries)
     signals = overview.signals
     names = _distinct_names(overview.names, stars)
-    partner = _partners(overview)
+    partner, chance = _partners(overview)
+    shared = chance < ephemerides.FLAG_BELOW_CHANCE
     q_value = q_values(signals["p_value"])
-    summary = _summary(stars, entries, signals, partner)
+    summary = _summary(stars, entries, signals, shared)
 
     def completed(name: str, stack: Stack, start: int) -> Records:
         columns = {"target": names[stack.task]}
         if name == "candidates":
             rows = slice(start, start + len(stack.rows))
-            shared, flags = partner[rows] >= 0, stack.rows["flags"]
+            flags, other = stack.rows["flags"], partner[rows]
             flagged = np.strings.lstrip(np.strings.add(flags, b"," + SHARED_FLAG), b",")
-            columns["flags"] = np.where(shared, flagged, flags)
+            columns["flags"] = np.where(shared[rows], flagged, flags)
             columns["q_value"] = q_value[rows]
-            columns["shares_ephemeris_with"] = np.where(shared, names[partner[rows]], b"")
+            columns["shares_ephemeris_with"] = np.where(other >= 0, names[other], b"")
+            columns["shared_ephemeris_chance"] = chance[rows]
         return with_columns(stack.rows, columns)
 
     survey = encoded(records(columns_of(Summary), [dict(cells_of(summary))]))
@@ -111,8 +114,8 @@ def _distinct_names(found: list[bytes], stars: Sequence[SurveyStar]) -> Records:
             names[place] = listed[place]
 
 
-def _partners(overview: _Overview) -> Integers:
-    """For each row of candidates, a star that shares its ephemeris, or -1."""
+def _partners(overview: _Overview) -> tuple[Integers, Floats]:
+    """For each row of candidates, a star that shares its ephemeris and the chance; or -1, NaN."""
     first: dict[bytes, int] = {}
     # One star's sectors, listed apart, are still one star.
     same = [
@@ -121,14 +124,14 @@ def _partners(overview: _Overview) -> Integers:
     ]
     rows = np.flatnonzero(overview.signals["significant"])
     star = overview.signals["star"][rows]
-    shared = ephemerides.find_shared(overview.signals[rows], np.array(same)[star])
-    partner = np.full(len(overview.signals), -1)
-    partner[rows] = np.where(shared >= 0, star[shared], -1)
-    return partner
+    partner, chance = np.full(len(overview.signals), -1), np.full(len(overview.signals), np.nan)
+    other, chance[rows] = ephemerides.find_shared(overview.signals[rows], np.array(same)[star])
+    partner[rows] = np.where(other >= 0, star[other], -1)
+    return partner, chance
 
 
 def _summary(
-    stars: Sequence[SurveyStar], entries: Sequence[Entry], signals: Records, partner: Integers
+    stars: Sequence[SurveyStar], entries: Sequence[Entry], signals: Records, shared: Booleans
 ) -> Summary:
     searched = [star for star, entry in zip(stars, entries, strict=True) if not entry.error]
     # A star's last row has the trials of its light curve with every stronger signal removed.
@@ -142,7 +145,7 @@ def _summary(
         n_failed=len(stars) - len(searched),
         n_significant=significant,
         n_candidates=int(signals["candidate"].sum()),
-        n_shared_ephemeris=int(np.sum(signals["candidate"] & (partner >= 0))),
+        n_shared_ephemeris=int(np.sum(signals["candidate"] & shared)),
         null_trials=trials,
         null_trials_significant=passed,
         **count_excess(significant, len(searched), nominal, trials, passed),

@@ -2,13 +2,24 @@
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Integers, Records
+from transitsig.arrays import Floats, Integers, Records
 
-COLUMNS = ("period_days", "period_err_days", "epoch", "epoch_bjd", "epoch_err_days")
-COLUMNS += ("duration_hours", "n_transits")
+COLUMNS = (
+    "period_days",
+    "period_err_days",
+    "epoch",
+    "epoch_bjd",
+    "epoch_err_days",
+    "duration_hours",
+    "n_transits",
+)
+# Among thousands of signals many agree within their errors by accident. So a match counts only if
+# so close a one is this unlikely, which keeps the share of false flags the same in any survey.
+FLAG_BELOW_CHANCE = 0.02
 _PERIOD_RATIOS = (0.5, 1.0, 2.0)  # a binary may be found at half its period in one of the stars
-_SIGMAS = 3.0
-_SLACK = 0.1  # durations; strong signals have errors far below their systematic differences
+_SIGMAS = 3.5
+_LEAST_ERROR = 0.03  # durations; strong signals have errors far below their systematic differences
+_NEIGHBOURHOOD = 0.25  # in ln period, to either side
 
 
 class _Signals:
@@ -16,41 +27,55 @@ class _Signals:
         self.period, self.duration = rows["period_days"], rows["duration_hours"] / 24
         # Inputs with no stated offset can still be compared with each other.
         self.epoch = np.where(np.isnan(rows["epoch_bjd"]), rows["epoch"], rows["epoch_bjd"])
-        slack = _SLACK * self.duration / _SIGMAS
-        self.epoch_err = np.fmax(rows["epoch_err_days"], slack)
-        self.period_err = np.fmax(rows["period_err_days"], slack / np.fmax(rows["n_transits"], 1))
+        least = _LEAST_ERROR * self.duration
+        self.epoch_err = np.fmax(rows["epoch_err_days"], least)
+        self.period_err = np.fmax(rows["period_err_days"], least / np.fmax(rows["n_transits"], 1))
+        self.order = np.argsort(self.period)
+        low, high = self.between(*np.exp([[-_NEIGHBOURHOOD], [_NEIGHBOURHOOD]]) * self.period)
+        self.per_ln_period = (high - low) / (2 * _NEIGHBOURHOOD)
 
-    def coincide(self, one: int, others: Integers, ratio: float) -> Booleans:
-        """Whether the others have `ratio` times this one's period, and transit when it does."""
+    def between(self, shortest: Floats, longest: Floats) -> Integers:
+        """Bounds in `order` of the signals with such periods."""
+        return np.searchsorted(self.period[self.order], [shortest, longest])
+
+    def chance(self, one: int, others: Integers, ratio: float) -> Floats:
+        """That some unrelated signal agrees with this one as closely as each of the others does.
+
+        Infinite for those that do not have `ratio` times its period and transit when it does.
+        """
+        own, theirs = self.period[one], self.period[others] / ratio
         own_err, their_err = self.period_err[one], self.period_err[others] / ratio
-        theirs = self.period[others] / ratio
-        same_period = abs(theirs - self.period[one]) < _SIGMAS * np.hypot(own_err, their_err)
+        period_err = np.hypot(own_err, their_err)
 
         # Carry one epoch to the other with the better of the two periods.
-        step = np.where(own_err < their_err, self.period[one], theirs) * min(ratio, 1)
+        step = np.where(own_err < their_err, own, theirs) * min(ratio, 1)
         step_err = np.minimum(own_err, their_err) * min(ratio, 1)
         apart = self.epoch[others] - self.epoch[one]
         steps = np.rint(apart / step)
-        variance = self.epoch_err[one] ** 2 + self.epoch_err[others] ** 2 + (steps * step_err) ** 2
-        tolerance = _SIGMAS * np.sqrt(variance)
-        phase_known = tolerance < np.maximum(self.duration[one], self.duration[others])
-        return same_period & phase_known & (abs(apart - steps * step) < tolerance)
+        time_err = np.hypot(np.hypot(self.epoch_err[one], self.epoch_err[others]), steps * step_err)
+        phase_known = 2 * time_err < np.maximum(self.duration[one], self.duration[others])
+
+        # The signals expected inside the error ellipse through the other, in ln period and phase.
+        distance = np.hypot((theirs - own) / period_err, (apart - steps * step) / time_err)
+        area = np.pi * distance**2 * (period_err / own) * (time_err / step)
+        density = np.maximum(self.per_ln_period[one], self.per_ln_period[others])
+        chance = -np.expm1(-len(_PERIOD_RATIOS) * density * area)
+        return np.where(phase_known & (distance < _SIGMAS), chance, np.inf)
 
 
-def find_shared(rows: Records, star: Integers) -> Integers:
-    """For each row, the first row of another star with the same ephemeris, or -1."""
-    signals, count = _Signals(rows), len(rows)
-    order = np.argsort(signals.period)
-    periods = signals.period[order]
+def find_shared(rows: Records, star: Integers) -> tuple[Integers, Floats]:
+    """For each row, the best match among other stars' rows and its chance, or -1 and NaN."""
+    signals = _Signals(rows)
+    partner, best = np.full(len(rows), -1), np.full(len(rows), np.inf)
     # Wide enough for every pair to be seen from its member with the larger error.
     reach = np.sqrt(2) * _SIGMAS * signals.period_err
-    partner = np.full(count, count)
     for ratio in _PERIOD_RATIOS:
-        low = np.searchsorted(periods, ratio * (signals.period - reach))
-        high = np.searchsorted(periods, ratio * (signals.period + reach))
+        low, high = signals.between(*ratio * (signals.period + np.array([-reach, reach])))
         for one in np.flatnonzero(high - low > (ratio == 1)):
-            others = order[low[one] : high[one]]
-            others = others[(star[others] != star[one]) & signals.coincide(one, others, ratio)]
-            partner[one] = others.min(initial=partner[one])
-            partner[others] = np.minimum(partner[others], one)
-    return np.where(partner < count, partner, -1)
+            others = signals.order[low[one] : high[one]]
+            chance = np.where(star[others] != star[one], signals.chance(one, others, ratio), np.inf)
+            if chance.min() < best[one]:
+                partner[one], best[one] = others[chance.argmin()], chance.min()
+            better = chance < best[others]
+            partner[others[better]], best[others[better]] = one, chance[better]
+    return partner, np.where(partner >= 0, best, np.nan)

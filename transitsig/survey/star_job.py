@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-import transitsig
 from transitsig.arrays import Records
 from transitsig.columns import Column
 from transitsig.errors import TransitsigError
 from transitsig.io import container
 from transitsig.io.result import SearchResult
 from transitsig.io.targets import describe_failure
+from transitsig.pipeline import search
 from transitsig.settings import Settings
 from transitsig.simulation import make_planet, simulate
 from transitsig.survey.journal import pack
@@ -74,7 +74,7 @@ def search_star(task: StarTask) -> Product:
                 return Product(pack(tables), task.output_stamp(), reused=True)
 
     with collect_warnings() as warned:
-        result = transitsig.search(list(star.inputs), star.search_settings)
+        result = search(list(star.inputs), star.search_settings)
     tables = dict(result.tables)
     if star.renamed:
         for name, table in tables.items():
@@ -93,8 +93,7 @@ def search_star(task: StarTask) -> Product:
 
 
 def load_kernels(settings: Settings, compile_them: bool) -> None:
-    """Import the search; then, if asked, run it on a short simulated star with a planet."""
-    search = transitsig.search
+    """Unpickling this imports the search. If asked, run it on a short simulated star too."""
     if compile_them:
         star = simulate("kepler", [make_planet(3.3, 500, 132.0)], days=20)
         method = {name: getattr(settings, name) for name in ("prior", "noise", "integrator")}

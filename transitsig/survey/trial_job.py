@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-import transitsig
 from transitsig.arrays import Records
 from transitsig.columns import cells_of, column, columns_of
 from transitsig.io.result import records
 from transitsig.io.sources import read_lightcurve
 from transitsig.lightcurve import LightCurve
+from transitsig.pipeline import search
 from transitsig.star import Star, describe_star
 from transitsig.survey.journal import pack
 from transitsig.survey.population import (
@@ -88,7 +88,7 @@ def run_trial(task: TrialTask) -> Product:
         seed = digest(task.star.settings.seed, task.number, first_points)
         rng = np.random.default_rng(int(seed, 16))
         planet = task.population.draw(lightcurve, star, task.star.settings, rng)
-        result = transitsig.search(with_planet(lightcurve, planet), task.star.search_settings)
+        result = search(with_planet(lightcurve, planet), task.star.search_settings)
 
     candidates, transits = result.tables["candidates"], observed_transits(lightcurve, planet)
     others = candidates["disposition"] != "not_significant"

@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 from common import print_table
 from measure import Rows, isolated, verdict
@@ -75,8 +76,10 @@ def whole_command(targets: Path, workers: int) -> Measured:
 def workers(scratch: Path, tess: int, kepler: int) -> Rows:
     paths, _ = isolated(simulate_stars, scratch, tess, kepler)
     (scratch / "targets.txt").write_text("\n".join(path.name for path in paths))
-    times, _ = isolated(bare_searches, paths)
-    bare, bare_cpu = map(sum, zip(*times, strict=True))
+    missions = [[path for path in paths if path.name.startswith(m)] for m in ("tess", "kepler")]
+    # Mean wall and CPU seconds of each mission. Every third star is enough, and saves minutes.
+    means = [np.mean(isolated(bare_searches, own[::3])[0], axis=0) for own in missions]
+    bare, bare_cpu = tess * means[0] + kepler * means[1]
     one, two = (whole_command(scratch / "targets.txt", count) for count in (1, 2))
 
     yield ["Measure", "Value", "Goal"]
@@ -93,12 +96,9 @@ def workers(scratch: Path, tess: int, kepler: int) -> Rows:
     early, late = median(one.megabytes[quarter : 2 * quarter]), median(one.megabytes[-quarter:])
     flat = verdict("within 10%", late < 1.1 * early)
     yield ["Worker memory, second and last quarter", f"{early:.0f} MB, {late:.0f} MB", flat]
-    for mission in ("tess", "kepler"):
-        own = [
-            t for path, (t, _) in zip(paths, times, strict=True) if path.name.startswith(mission)
-        ]
-        rate = 3600 * len(own) / (sum(own) * 2 * two.wall / bare)
-        yield [f"Stars per core-hour with 2 workers, {mission}", f"{rate:,.0f}", ""]
+    for mission, (seconds, _) in zip(("TESS sectors", "Kepler stars"), means, strict=True):
+        rate = 3600 / (seconds * 2 * two.wall / bare)
+        yield [f"{mission} per core-hour, with 2 workers", f"{rate:,.0f}", ""]
     yield [f"{_KEPLER_STARS:,} Kepler stars", f"{_KEPLER_STARS / rate:.0f} core-hours", ""]
 
 

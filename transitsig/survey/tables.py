@@ -1,7 +1,9 @@
 """Tables that are too large to hold, written to one HDF5 file a block at a time."""
 
+import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -13,6 +15,34 @@ from transitsig.io.result import assemble
 from transitsig.settings import Settings
 
 _CHUNK_BYTES = 1 << 18
+
+
+class _PatientFile(io.FileIO):
+    """Keeps a failed write to itself until it is closed: HDF5 crashes if it cannot flush."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = memoryview(data).cast("B")
+        size = len(left)
+        try:
+            while left and not self.error:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.error = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = self.error or error
+            return 0
+
+    def __exit__(self, *failure: Any) -> None:
+        self.close()
+        if self.error:
+            raise self.error
 
 
 def with_columns(table: Records, columns: Mapping[str, Records]) -> Records:
@@ -31,7 +61,11 @@ def write_blocks(
     blocks: Iterable[Mapping[str, Records]],
 ) -> None:
     """Each block adds rows to some tables. Text is UTF-8 bytes, no wider than in `dtypes`."""
-    with replacing(path) as stream, h5py.File(stream, "w") as file:
+    with (
+        replacing(path) as stream,
+        _PatientFile(stream.fileno(), "r+", closefd=False) as output,
+        h5py.File(output, "w") as file,
+    ):
         container.label(file, settings)
         for name, dtype in dtypes.items():
             # Compressed, because text is padded to its longest value in the whole survey.
@@ -46,6 +80,8 @@ def write_blocks(
                     piece = table[start : start + step].astype(dataset.dtype)
                     dataset.resize((len(dataset) + len(piece),))
                     dataset[-len(piece) :] = piece
+            if output.error:
+                break
 
 
 def _stored(dtype: np.dtype) -> np.dtype:

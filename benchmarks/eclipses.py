@@ -8,6 +8,8 @@ import numpy as np
 from common import Host, from_transit
 
 from transitsig.lightcurve import LightCurve
+from transitsig.pipeline import search_lightcurve
+from transitsig.settings import Settings
 from transitsig.simulation import simulate
 
 BINARY_KINDS = ("equal", "unequal", "eccentric", "grazing")
@@ -71,11 +73,13 @@ class Observation:
     has_sign: bool  # the data hold measurable evidence of a stellar companion
 
 
-def planet(number: int, snr_range: tuple[float, float], seed: int = 0) -> Observation:
-    """Up to 1.7 Jupiter radii, at any impact to 0.95; one in three is eccentric."""
+def planet(
+    number: int, snr_range: tuple[float, float], eccentric: bool = False, seed: int = 0
+) -> Observation:
+    """Up to 1.7 Jupiter radii, at any impact to 0.95."""
     rng = np.random.default_rng([seed, number, 0])
     system = _orbit(number, rng, _log_uniform(rng, 0.012, 0.17), rng.uniform(0, 0.95))
-    if number % 3 == 0 and system.period > 3:
+    if eccentric and system.period > 3:
         system = replace(system, eccentricity=rng.uniform(0, 0.4), periastron=rng.uniform(0, 360))
     return _observe(system, number, rng, _log_uniform(rng, *snr_range))
 
@@ -93,6 +97,12 @@ def binary(number: int, kind: str, seed: int = 0) -> Observation:
         eccentricity = _log_uniform(rng, 0.005, 0.5 if system.period > 4 else 0.15)
         system = replace(system, eccentricity=eccentricity, periastron=rng.uniform(0, 360))
     return _observe(system, number, rng, _log_uniform(rng, 20, 1500))
+
+
+def search(observation: Observation) -> np.ndarray:
+    """The candidates table of a blind search."""
+    settings = Settings(period_max=min(150, observation.lightcurve.baseline / 2), threads=1)
+    return search_lightcurve(observation.lightcurve, settings).tables["candidates"]
 
 
 def is_at_true_period(row: np.void, system: System) -> bool:

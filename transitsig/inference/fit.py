@@ -20,7 +20,7 @@ EARTH_RADII_PER_SUN = 109.1
 _SUN_TEFF = 5772.0
 _EARTH_ORBIT_SIZE = 215.03
 _MOST_ROUNDS = 8
-_SETTLED_CHI2 = 2.0
+_SETTLED_CHI2 = 5.0  # a step this small is good to a fraction of the errors
 _LARGEST_SHIFT = 0.2  # durations in one round
 _REAL_SCATTER_SIGMA = 3.0
 _WANDERING_SIGMA = 5.0
@@ -49,7 +49,8 @@ def template_solution(events: Events, ephemeris: Ephemeris, depth: float) -> Sol
     model = Profiles(ephemeris.period, np.array([0.3]), parameters)
     for _ in range(2):
         parameters[0, 0] += math.log(depth / model.depth[0]) / 2
-    return _examine(events, observed_schedule(events, ephemeris), bounded(model), None)
+    outliers = np.zeros(len(events.noise.flux))
+    return _examine(events, observed_schedule(events, ephemeris), bounded(model), outliers)
 
 
 def fit_transits(events: Events, ephemeris: Ephemeris, depth: float) -> Solution:
@@ -61,44 +62,52 @@ def fit_transits(events: Events, ephemeris: Ephemeris, depth: float) -> Solution
         duration, depth = solution.ephemeris.duration, solution.model.depth[0]
         schedule = follow_strays(events, solution.schedule, duration, depth)
         if schedule.delays.any() or solution.delays.scatter_sigma() > _WANDERING_SIGMA:
-            return _settle(events, _examine(events, schedule, solution.model, None))
+            # Each round costs a transform, so take the first step on what is known already.
+            pull = solution.delays.values * solution.delays.weight * (schedule.delays == 0)
+            schedule = schedule.shifted(
+                _shifts(schedule, pull, solution.delays.weight, duration), solution.delays.weight
+            )
+            aligned = _examine(events, schedule, solution.model, solution.nearby.outliers)
+            return _settle(events, replace(aligned, posterior=solution.posterior))
     return solution
 
 
 def _settle(events: Events, solution: Solution) -> Solution:
     for _ in range(_MOST_ROUNDS):
         schedule, model, nearby = solution.schedule, solution.model, solution.nearby
-        (pull, weight), coupling = nearby.delays(), nearby.delay_coupling()
-        shifts = schedule.respond(pull, weight, nearby.duration)
-        size = abs(shifts) if schedule.wanders else abs(shifts).max()
-        shifts /= np.maximum(size / (_LARGEST_SHIFT * nearby.duration), 1)
+        (pull, weight), coupling = nearby.delays(), nearby.delay_coupling
+        shifts = _shifts(schedule, pull, weight, nearby.duration)
         lost = schedule.respond(coupling, weight, nearby.duration) @ coupling.T
         folded = nearby.fold(shifts, lost)
-        posterior = shape_posterior(folded, model)
+        posterior = shape_posterior(folded, model, solution.posterior)
 
         schedule = schedule.shifted(shifts, weight)
         better = replace(posterior.median, period=schedule.period)
         at = (folded.offset, folded.exposure)
         change = (better.flux(*at) - model.flux(*at))[0]
         moved = change @ folded.curvature @ change + weight @ shifts**2
-        if moved < _SETTLED_CHI2 * (len(shifts) / 10 + 1 if schedule.wanders else 1):
+        if moved < _SETTLED_CHI2 * (1 + schedule.wanders * len(shifts) / 20):
             line_moved = schedule.predicted - solution.schedule.predicted
             delays = replace(solution.delays, values=solution.delays.values - line_moved)
             return Solution(schedule, better, nearby, posterior, solution.depths, delays)
-        solution = _examine(events, schedule, better, posterior)
+        solution = replace(_examine(events, schedule, better, nearby.outliers), posterior=posterior)
     return solution
 
 
-def _examine(
-    events: Events, schedule: Schedule, model: Profiles, posterior: ShapePosterior | None
-) -> Solution:
-    nearby = expand(events, schedule.times, model, float(model.duration[0]) / 100)
+def _shifts(schedule: Schedule, pull: Floats, weight: Floats, duration: float) -> Floats:
+    shifts = schedule.respond(pull, weight, duration)
+    size = abs(shifts) if schedule.wanders else abs(shifts).max()
+    return shifts / np.maximum(size / (_LARGEST_SHIFT * duration), 1)
+
+
+def _examine(events: Events, schedule: Schedule, model: Profiles, outliers: Floats) -> Solution:
+    nearby = expand(events, schedule.times, model, outliers)
     depth = model.depth[0]
     pull, weight = nearby.depths()
     depths = Series(depth * (1 + ratio(pull, weight)), weight / depth**2, schedule.design[:, :1])
     pull, weight = nearby.delays()
     delays = Series(schedule.delays + ratio(pull, weight), weight, schedule.design)
-    return Solution(schedule, model, nearby, posterior, depths, delays)
+    return Solution(schedule, model, nearby, None, depths, delays)
 
 
 def describe_fit(solution: Solution, star: Star) -> TransitFit:
@@ -108,7 +117,7 @@ def describe_fit(solution: Solution, star: Star) -> TransitFit:
     line = solution.schedule.line_covariance(timing_weight, ephemeris.duration)
     values = dict.fromkeys((field.name for field in fields(TransitFit)), math.nan)
     if solution.posterior is None:
-        curvature = solution.nearby.shape_curvature()[:2, :2] + np.eye(2)
+        curvature = solution.nearby.shape_curvature[:2, :2] + np.eye(2)
         relative = np.sqrt(np.diag(np.linalg.inv(curvature)))
         errors = relative * [solution.model.depth[0], ephemeris.duration]
     else:

@@ -1,9 +1,9 @@
 """The likelihood near one model of a transit train, under the star's learned noise.
 
-Applying C⁻¹ to a vector costs a Fourier transform of the whole light curve, so it is done for
-four vectors only: the model, and its change with duration, with ingress and with time. That
-gives the exact gradient, and the exact curvature in the directions that matter. Other
-directions get white-noise curvature, which changes the path of the fit but not where it ends.
+Applying C⁻¹ to a vector costs Fourier transforms of the whole light curve, so it is done for the
+model alone. That gives the exact gradient, which decides where the fit ends. The curvature is
+taken transit by transit in the directions that matter: depth, duration, ingress and time. Other
+directions get white-noise curvature.
 """
 
 from dataclasses import dataclass
@@ -11,12 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from transitsig.arrays import Floats, Integers
+from transitsig.inference.fit_outliers import find_outliers
 from transitsig.inference.fit_profile import Profiles
+from transitsig.noise.cells import ranges
+from transitsig.noise.event_kernels import measure_models
 from transitsig.noise.events import Events
 
-_BINS = 40  # from mid-transit to one duration away
-_OUTLIER_SIGMA = 4.0
-_MOST_OUTLIERS = 0.02  # share of the cells; more than that is a fault of the model
+_BINS = 40  # in one duration
+_TIME_STEP = 0.01  # durations, for slopes
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,10 @@ class Neighbourhood:
     offset: Floats
     exposure: Floats
     basis: Floats  # (4, cells): the model, and its change with duration, ingress and delay
-    weighed: Floats  # C⁻¹ basis
-    residual: Floats  # C⁻¹ (data − model)
-    transits: int
+    curvature: Floats  # (4, 4, transits): basis · C⁻¹ basis
+    residual: Floats  # C⁻¹ (data − outliers − model), at every cell of the light curve
+    outliers: Floats  # at every cell; nearly all zero
     duration: float
-
-    def per_transit(self, values: Floats) -> Floats:
-        return np.bincount(self.transit, values, self.transits)
 
     def depths(self) -> tuple[Floats, Floats]:
         """Pull and weight of each transit's depth, as a fraction of the model's."""
@@ -54,13 +53,14 @@ class Neighbourhood:
         """Pull and weight of each transit's delay in days."""
         return self._pull_and_weight(3)
 
+    @property
     def delay_coupling(self) -> Floats:
         """(3, transits): curvature between the shape and each delay. Zero for whole transits."""
-        return np.array([self.per_transit(self.basis[3] * row) for row in self.weighed[:3]])
+        return self.curvature[3, :3]
 
+    @property
     def shape_curvature(self) -> Floats:
-        curvature = self.basis[:3] @ self.weighed[:3].T
-        return (curvature + curvature.T) / 2
+        return self.curvature[:3, :3].sum(axis=2)
 
     def fold(self, delays: Floats, lost_curvature: Floats) -> Folded:
         """Bin by distance from mid-transit, once each transit has been moved by its delay."""
@@ -75,75 +75,101 @@ class Neighbourhood:
             return np.bincount(bins, values) / counts
 
         basis = np.array([mean(row) for row in self.basis[:3]])
-        exact = self.shape_curvature()
+        exact = self.shape_curvature
         white = np.bincount(bins, self.exposure)
         white *= exact[2, 2] / (self.basis[2] ** 2 @ self.exposure)
         gram = (basis * white) @ basis.T
         project = np.linalg.pinv(gram, rcond=1e-10, hermitian=True) @ (basis * white)
         values, axes = np.linalg.eigh(exact - lost_curvature)
         exact = (axes * np.maximum(values, 0)) @ axes.T
-        residual = self.residual - self.weighed[3] * delays[self.transit]
         return Folded(
             mean(abs(self.offset)),
             mean(self.exposure),
             np.diag(white) + project.T @ (exact - gram) @ project,
-            np.bincount(bins, residual),
+            np.bincount(bins, self.residual[self.cells]) - self.delay_coupling @ delays @ project,
         )
 
     def _pull_and_weight(self, row: int) -> tuple[Floats, Floats]:
-        weight = self.per_transit(self.basis[row] * self.weighed[row])
-        return self.per_transit(self.basis[row] * self.residual), np.maximum(weight, 0)
+        weight, pulls = self.curvature[row, row], self.basis[row] * self.residual[self.cells]
+        return np.bincount(self.transit, pulls, len(weight)), weight
 
 
-def cells_near(events: Events, times: Floats, reach: float) -> tuple[Integers, Integers]:
+def expand(events: Events, times: Floats, model: Profiles, outliers: Floats) -> Neighbourhood:
+    """Expand χ² about one profile at these mid-times, starting from the outliers known so far."""
+    duration, everywhere = float(model.duration[0]), np.arange(len(outliers))
+    reach = 0.8 * duration + events.noise.cells.exposure.max()
+    cells, transit = _cells_near(events, times, reach)
+    offset = events.noise.cells.time[cells] - times[transit]
+    exposure = events.noise.cells.exposure[cells]
+    step = _TIME_STEP * duration
+    flux, early, late, blurred = model.flux(
+        np.concatenate([offset, offset + step, offset - step, offset]),
+        np.concatenate([exposure, exposure, exposure, exposure + duration / 5]),
+    ).reshape(4, -1)
+    delayed = (late - early) / (2 * step)
+    basis = np.array([flux, offset * delayed, blurred - flux, delayed])
+
+    known, signal = outliers[cells], np.zeros(len(outliers))
+    signal[cells] = flux + known
+    weighed = events.weigh(everywhere, signal, duration)
+    residual = events.weighted(everywhere, duration) - weighed
+    found = find_outliers(events, cells, residual[cells], known, duration, 2 * step * delayed)
+    outliers = np.zeros(len(outliers))
+    if ((found == 0) == (known == 0)).all():
+        outliers[cells] = known
+    else:
+        outliers[cells] = found
+        signal[cells] = found - known
+        residual -= events.weigh(everywhere, signal, duration)
+
+    curvature = _curvature(events, times, cells, transit, basis, duration)
+    # The noise may remember one transit at the next, which matters to the two slow directions.
+    whole = flux @ weighed[cells] / curvature[0, 0].sum()
+    coupling = np.sqrt([whole, whole, 1, 1]) if whole > 0 else np.ones(4)
+    curvature *= np.outer(coupling, coupling)[..., None]
+    return Neighbourhood(
+        cells, transit, offset, exposure, basis, curvature, residual, outliers, duration
+    )
+
+
+def _cells_near(events: Events, times: Floats, reach: float) -> tuple[Integers, Integers]:
     """The usable cells within reach of sorted times, and the nearest time of each."""
     time = events.noise.cells.time
-    first, last = np.searchsorted(time, times - reach), np.searchsorted(time, times + reach)
+    first, stop = np.searchsorted(time, times - reach), np.searchsorted(time, times + reach)
     halfway = np.searchsorted(time, (times[1:] + times[:-1]) / 2)
-    first[1:], last[:-1] = np.maximum(first[1:], halfway), np.minimum(last[:-1], halfway)
-    counts = last - first
-    transit = np.repeat(np.arange(len(times)), counts)
-    cells = np.arange(len(transit)) + (last - counts.cumsum())[transit]
+    first[1:], stop[:-1] = np.maximum(first[1:], halfway), np.minimum(stop[:-1], halfway)
+    cells, transit = ranges(first, stop), np.repeat(np.arange(len(times)), stop - first)
     usable = events.noise.usable[cells]
     return cells[usable], transit[usable]
 
 
-def expand(events: Events, times: Floats, model: Profiles, smoothing: float) -> Neighbourhood:
-    """Expand χ² about one profile at these mid-times. Slopes are taken over ± `smoothing` days."""
-    duration = float(model.duration[0])
-    cells, transit = cells_near(events, times, duration + events.noise.cells.exposure.max())
-    offset = events.noise.cells.time[cells] - times[transit]
-    exposure = events.noise.cells.exposure[cells]
-    flux, early, late = (
-        model.flux(offset + shift, exposure)[0] for shift in (0, smoothing, -smoothing)
-    )
-    delayed = (late - early) / (2 * smoothing)
-    blurred = model.flux(offset, exposure + duration / 5)[0] - flux
-    basis = np.array([flux, offset * delayed, blurred, delayed])
-    weighed = events.weigh(cells, basis, duration)
-    residual = events.weighted(cells, duration) - weighed[0]
-    outliers = _outliers(events, cells, residual, duration, delayed * duration / 50)
-    if outliers.any():
-        residual -= events.weigh(cells, outliers[None], duration)[0]
-    return Neighbourhood(
-        cells, transit, offset, exposure, basis, weighed, residual, len(times), duration
-    )
-
-
-def _outliers(
-    events: Events, cells: Integers, residual: Floats, duration: float, leeway: Floats
+def _curvature(
+    events: Events,
+    times: Floats,
+    cells: Integers,
+    transit: Integers,
+    basis: Floats,
+    duration: float,
 ) -> Floats:
-    """How far off each isolated outlier is. Inside a deep transit only a model reveals them."""
-    noise = events.noise
-    diagonal = np.array([spectrum.toeplitz[spectrum.order] for spectrum in noise.spectra])
-    weight = diagonal[noise.cells.group[cells]]
-    weight = weight * events.inverse_variance(noise.cells.time[cells], duration)
-    excess = residual / weight
-    sigma = abs(excess) * np.sqrt(weight)
-    sigma /= np.hypot(max(1.48 * np.median(sigma), 1), leeway * np.sqrt(weight))
-    signed = np.pad(np.sign(excess) * sigma, 1)
-    neighbours = np.array([signed[:-2], signed[2:]]) * np.sign(excess)
-    far = (sigma > _OUTLIER_SIGMA) & (abs(neighbours) < sigma).all(axis=0)
-    if far.sum() > max(_MOST_OUTLIERS * len(cells), 2):
-        return np.zeros(len(cells))
-    return excess * (far & (neighbours < _OUTLIER_SIGMA / 2).all(axis=0))
+    """u·C⁻¹v within each transit, as half of (u + v)² − u² − v²."""
+    first = cells[np.minimum(np.searchsorted(transit, np.arange(len(times))), len(cells) - 1)]
+    place, size = cells - first[transit], np.linalg.norm(basis, axis=1) + 1e-30
+    windows = np.zeros((len(times), 4, place.max() + 1))
+    windows[transit, :, place] = basis.T / size
+    row, column = np.triu_indices(4)
+    sums = windows[:, row] + windows[:, column]
+    squares = local_information(events, np.repeat(first, len(row)), sums.reshape(-1, sums.shape[2]))
+    squares = squares.reshape(len(times), -1).T * events.inverse_variance(times, duration)
+    own = squares[row == column] / 4
+    curvature = np.empty((4, 4, len(times)))
+    curvature[row, column] = curvature[column, row] = (squares - own[row] - own[column]) / 2
+    return curvature * np.outer(size, size)[..., None]
+
+
+def local_information(events: Events, first: Integers, models: Floats) -> Floats:
+    """mᵀC⁻¹m, before the running variance, for short models that start at the given cells."""
+    information, precision = np.empty(len(models)), events.noise.precision
+    measure_models(
+        precision.layout, precision.nearby(), first, np.ascontiguousarray(models), information
+    )
+    return information

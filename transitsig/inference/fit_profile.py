@@ -56,6 +56,9 @@ class Profiles:
         """Average from first to last contact."""
         return np.trapezoid(self._blocked(_KNOTS), _KNOTS)
 
+    def one(self, index: int) -> "Profiles":
+        return Profiles(self.period, self.impact[[index]], self.parameters[[index]])
+
     def with_neighbours(self) -> "Profiles":
         """These profiles, then each with a small step in every parameter: see `differences`."""
         steps = _STEP * np.eye(4, 3, k=-1)

@@ -19,7 +19,7 @@ TYPICAL_U1 = 0.38
 _PRIOR_WEIGHT = np.array([2.0, 1.0, 0.13]) ** -2
 _LARGEST_STEP = np.array([0.5, 0.3, 0.2])
 _NODES = 16
-_MOST_ZOOMS = 4
+_MOST_ZOOMS = 3
 _MOST_STEPS = 6
 _NEGLIGIBLE = 7.0  # ln posterior below the peak
 _QUANTILES = (np.arange(100) + 0.5) / 100
@@ -55,30 +55,45 @@ class ShapePosterior:
         return np.sqrt(((along[:, 84] - along[:, 15]) / 2) ** 2 + across)
 
 
-def shape_posterior(folded: Folded, model: Profiles) -> ShapePosterior:
-    """Grid the impact parameter, and narrow the grid until it resolves the posterior."""
+def shape_posterior(
+    folded: Folded, model: Profiles, earlier: ShapePosterior | None
+) -> ShapePosterior:
+    """Grid the impact parameter, and move the grid until it holds and resolves the posterior."""
     reference = model.flux(folded.offset, folded.exposure)[0]
-    depth = model.depth[0]
-    # Nodes crowd around impact 1, where the shape changes over one planet radius.
-    scale = np.sqrt(depth)
-    equal_discs_impact = max(2 - (3.2 * depth) ** (2 / 3), 0.3)
-    limits = np.arcsinh(np.array([-1, equal_discs_impact - 1]) / scale)
-    for _ in range(_MOST_ZOOMS):
-        grid = np.linspace(limits[0], limits[1], _NODES)
-        start = lookalikes(np.maximum(1 + scale * np.sinh(grid), 0), model)
-        nodes, covariance, chi2 = _solve(folded, reference, start)
-        jacobian = np.cosh(grid) * np.exp(nodes.parameters[:, 0]) / nodes.radius_ratio
-        ln_weight = np.log(jacobian) + (np.linalg.slogdet(covariance)[1] - chi2) / 2
+    if earlier is None:
+        nodes = lookalikes(_impact_grid(model, 0, 2), model)
+    else:
+        nodes = replace(earlier.nodes, period=model.period)
+    for zooms_left in range(_MOST_ZOOMS, -1, -1):
+        nodes, covariance, chi2 = _solve(folded, reference, nodes)
+        volume = np.gradient(nodes.impact) * np.exp(nodes.parameters[:, 0]) / nodes.radius_ratio
+        ln_weight = np.log(volume) + (np.linalg.slogdet(covariance)[1] - chi2) / 2
         ln_weight -= ln_weight.max()
-        alive = np.flatnonzero(ln_weight > -_NEGLIGIBLE)
-        if alive[-1] - alive[0] >= 5:
+        first, last = np.flatnonzero(ln_weight > -_NEGLIGIBLE)[[0, -1]]
+        low, high = np.concatenate([[0], nodes.impact, [2]])[[first, last + 2]]
+        cut_off = (first == 0 and nodes.impact[0] > 1e-6) or (
+            last == _NODES - 1 and nodes.impact[-1] < _highest_impact(model) - 0.1
+        )
+        if not zooms_left or (last - first >= 4 and not cut_off):
             break
-        limits = grid[np.clip([alive[0] - 1, alive[-1] + 1], 0, _NODES - 1)]
+        nodes = lookalikes(_impact_grid(model, low, high), nodes.one(int(ln_weight.argmax())))
 
     edges = np.linspace(0, _NODES - 1, 20 * _NODES)
     mass = np.exp(np.interp((edges[1:] + edges[:-1]) / 2, np.arange(_NODES), ln_weight)).cumsum()
     draws = np.interp(_QUANTILES * mass[-1], np.append(0, mass), edges)
     return ShapePosterior(nodes, covariance, draws)
+
+
+def _highest_impact(model: Profiles) -> float:
+    """About where a body as large as the star would give this depth."""
+    return max(2 - (3.2 * float(model.depth[0])) ** (2 / 3), 0.3)
+
+
+def _impact_grid(model: Profiles, low: float, high: float) -> Floats:
+    """Nodes crowd around impact 1, where the shape changes over one planet radius."""
+    scale, high = np.sqrt(model.depth[0]), min(high, _highest_impact(model))
+    limits = np.arcsinh((np.array([min(low, high - 1e-3), high]) - 1) / scale)
+    return np.maximum(1 + scale * np.sinh(np.linspace(limits[0], limits[1], _NODES)), 0)
 
 
 def _solve(folded: Folded, reference: Floats, nodes: Profiles) -> tuple[Profiles, Floats, Floats]:

@@ -14,6 +14,7 @@ from transitsig.noise.events import Events
 from transitsig.star import Star
 from transitsig.vetting.binaries import (
     deeper_half,
+    fitted_secondary,
     occultation_limit,
     odd_even_numbers,
     shape_numbers,
@@ -72,7 +73,8 @@ def _gather(
 ) -> Evidence:
     ephemeris, depths, times = solution.ephemeris, solution.depths, solution.schedule.times
     fit, fold = describe_fit(solution, star), Fold(events, solution)
-    secondary, brightening = fold.secondary(), fold.brightening()
+    secondary = fitted_secondary(events, solution, fold.secondary())
+    brightening = fold.brightening()
     snr = max(depths.snr, 1.0)
     energies = np.maximum(depths.each_snr, 0) ** 2
     shares = energies / max(energies.sum(), 1.0)
@@ -90,7 +92,7 @@ def _gather(
         secondary_sigma=secondary.sigma,
         occultation_limit_ppm=1e6 * occultation_limit(fit, star),
         duration_ratio=float(ephemeris.duration / central),
-        sinusoid_ratio=fold.wave_gain() / snr**2,
+        sinusoid_ratio=fold.wave_ratio(snr**2),
         brightening_ratio=brightening.snr / snr,
         strongest_event_share=float(shares.max()),
         depth_scatter_sigma=depths.scatter_sigma(),
@@ -99,6 +101,7 @@ def _gather(
         instrumental_period_offset=instrumental_offset(lightcurve, ephemeris.period),
         centroid_shift_sigma=shift,
         centroid_offset_pixels=offset,
+        centroid_offset_err_pixels=offset_err,
         allowed_periods_days=" ".join(f"{period:.5f}" for period in _periods(events, solution)),
     )
     return Evidence(
@@ -110,7 +113,6 @@ def _gather(
         snr_without_strongest=depths.without_strongest().snr,
         snr_without_suspects=depths.only(~suspect).snr,
         brightening_snr=brightening.snr,
-        centroid_offset_err=offset_err,
     )
 
 

@@ -1,17 +1,20 @@
 """Signs of a stellar companion: alternating eclipses, a V shape, and too bright a day side."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transitsig.inference.fit import Solution
+from transitsig.inference.fit import Solution, fit_transits
 from transitsig.inference.fit_result import TransitFit
+from transitsig.noise.events import Events
 from transitsig.star import Star
 from transitsig.transit import Ephemeris
 from transitsig.vetting.flags import SIGNIFICANT
+from transitsig.vetting.phases import Feature
 
 _PLANCK_KELVIN = 14388 / 0.9  # hc / kλ at the red end of the Kepler and TESS bands
+_FITTABLE_SNR = 15.0
 _HOT_STAR = 7000.0  # K, assumed when the temperature is unknown
 _BRIGHTEST_DAY_SIDE = 0.25  # surface brightness relative to the star's
 
@@ -38,7 +41,10 @@ def odd_even_numbers(solution: Solution) -> dict[str, float]:
 def deeper_half(solution: Solution, odd_even: dict[str, float]) -> Half | None:
     """The deeper transits at twice the period, if odd and even ones differ."""
     sigmas = (odd_even["odd_even_depth_sigma"], odd_even["odd_even_timing_sigma"])
-    if not any(sigma > SIGNIFICANT for sigma in sigmas):
+    # Two unlike events say nothing of a period: they may as well be two planets' single transits.
+    if np.count_nonzero(solution.depths.weight) < 3 or not any(
+        sigma > SIGNIFICANT for sigma in sigmas
+    ):
         return None
     schedule, ephemeris = solution.schedule, solution.ephemeris
     parity = int(odd_even["odd_depth_ppm"] > odd_even["even_depth_ppm"])
@@ -50,6 +56,25 @@ def deeper_half(solution: Solution, odd_even: dict[str, float]) -> Half | None:
     epoch = ephemeris.epoch + parity * ephemeris.period + float(np.nan_to_num(delay))
     doubled = Ephemeris(2 * ephemeris.period, epoch, ephemeris.duration)
     return Half(doubled, solution.depths.only(deeper).mean, has_companion)
+
+
+def fitted_secondary(events: Events, solution: Solution, dip: Feature) -> Feature:
+    """A strong secondary with its own shape, which the template would make too shallow."""
+    if not dip.snr > _FITTABLE_SNR:
+        return dip
+    nearby, primary, flux = solution.nearby, solution.ephemeris, events.noise.flux.copy()
+    flux[nearby.cells] -= nearby.basis[0]
+    rest = Events(replace(events.noise, flux=flux), reference=events)
+    start = Ephemeris(primary.period, primary.epoch + dip.phase * primary.period, dip.duration)
+    fitted = fit_transits(rest, start, dip.depth)
+    depths = fitted.depths.widened(SIGNIFICANT)
+    return replace(
+        dip,
+        phase=(fitted.ephemeris.epoch - primary.epoch) / primary.period % 1,
+        duration=fitted.ephemeris.duration,
+        depth=depths.mean,
+        depth_err=depths.weight.sum() ** -0.5,
+    )
 
 
 def shape_numbers(solution: Solution) -> dict[str, float]:

@@ -24,7 +24,6 @@ class Evidence:
     snr_without_strongest: float
     snr_without_suspects: float
     brightening_snr: float
-    centroid_offset_err: float
 
 
 @dataclass(frozen=True)
@@ -108,15 +107,14 @@ def _is_artefact(case: Evidence, fired: set[str]) -> bool:
         bool(fired & {"sinusoid", "brightening"})
         or ({"one_event", "unequal_depths"} <= fired and case.snr_without_strongest < SIGNIFICANT)
         or ("suspect_events" in fired and faint_events and case.snr_without_suspects < SIGNIFICANT)
-        or ({"instrumental_period", "unequal_depths"} <= fired
-        and faint_events)
+        or ({"instrumental_period", "unequal_depths"} <= fired and faint_events)
     )
 
 
 def _is_binary(case: Evidence, fired: set[str]) -> bool:
     numbers = case.numbers
     least_secondary = numbers.secondary_depth_ppm - 2 * numbers.secondary_depth_err_ppm
-    least_offset = numbers.centroid_offset_pixels - 3 * case.centroid_offset_err
+    least_offset = numbers.centroid_offset_pixels - 3 * numbers.centroid_offset_err_pixels
     return (
         "too_large" in fired
         or ("secondary" in fired and least_secondary > numbers.occultation_limit_ppm)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transitsig.arrays import Floats
-from transitsig.noise.event_kernels import measure_models
+from transitsig.inference.fit_likelihood import local_information
 from transitsig.noise.events import STRONG_SNR, Events
 from transitsig.transit import template
 
@@ -74,10 +74,7 @@ def _describe(events: Events, time: float, duration: float, sign: int) -> LoneEv
     )
     models = np.vstack([transit, (late - early) / (2 * step), _defects(offset, duration)])
     models *= events.noise.usable[near]
-    information, precision = np.empty(len(models)), events.noise.precision
-    measure_models(
-        precision.layout, precision.nearby(), np.full(len(models), near[0]), models, information
-    )
+    information = local_information(events, np.full(len(models), near[0]), models)
     scale = float(events.inverse_variance(np.array([time]), duration)[0])
     information = np.where(information > 1e-6 * information[0], information, np.inf)
     chi2 = scale * (models @ events.noise.weighted[near]) ** 2 / information

@@ -11,6 +11,7 @@ from transitsig.arrays import Floats
 from transitsig.inference.fit import Solution
 from transitsig.inference.fit_series import Series, ratio
 from transitsig.noise.events import Events
+from transitsig.stats.linear import LinearFit
 from transitsig.stats.periodogram import fit_sinusoid
 from transitsig.stats.significance import log_p_from_false_alarms, sigma_from_log_p
 from transitsig.transit import Ephemeris, template
@@ -19,6 +20,7 @@ _DURATION_FACTORS = (0.5, 1.0, 2.0)
 _BINS_PER_DURATION = 8
 _TRIALS_PER_DURATION = 10  # independent dips tried in one duration's worth of phase
 _MOST_HARMONICS = 3
+_CLEARLY_NO_WAVE = 0.4
 _SMOOTH = 0.3  # cycles in one duration; a faster wave could draw the transit itself
 
 
@@ -52,11 +54,7 @@ class Fold:
         self.time = events.noise.cells.time[self.cells]
         self.exposure = events.noise.cells.exposure[self.cells]
         self.weigh = partial(events.weigh, self.cells, duration=duration)
-        self.weighted = events.weighted(self.cells, duration)
-
-        model = np.zeros((1, len(self.cells)))
-        model[0, np.searchsorted(self.cells, solution.nearby.cells)] = solution.nearby.basis[0]
-        self.residual = self.weighted - self.weigh(model)[0]
+        self.residual = solution.nearby.residual[self.cells]
 
         self.size = 2 * math.ceil(_BINS_PER_DURATION * period / duration / 2)
         turns = (self.time - self.ephemeris.epoch) / period
@@ -80,16 +78,37 @@ class Fold:
     def brightening(self) -> Feature:
         return self._strongest(self.ephemeris.duration, 1.0, -1)
 
-    def wave_gain(self) -> float:
-        """χ² that the first harmonics of the period gain, beyond what they would in noise."""
+    def wave_ratio(self, transit_gain: float) -> float:
+        """χ² that the period's first harmonics gain beyond chance, over that of the transit."""
         period, duration = self.ephemeris.period, self.ephemeris.duration
-        harmonics = min(max(int(_SMOOTH * period / duration), 1), _MOST_HARMONICS)
+        harmonics = range(1, min(max(int(_SMOOTH * period / duration), 1), _MOST_HARMONICS) + 1)
+        weighted = self.events.weighted(self.cells, duration)
+
+        def ratio_of(waves: list[LinearFit]) -> float:
+            return max(sum(float(2 * wave.energy - wave.rank) for wave in waves), 0) / transit_gain
+
+        # First as if the data had no gaps, which needs no transforms and clears most planets.
+        folded = np.bincount(self.bins, weighted, self.size)
+        rough = ratio_of(
+            [
+                fit_sinusoid(
+                    self.phase, k, folded, partial(np.multiply, self._precision(k / period))
+                )
+                for k in harmonics
+            ]
+        )
+        if rough < _CLEARLY_NO_WAVE:
+            return rough
         time = self.time - self.ephemeris.epoch
-        waves = [
-            fit_sinusoid(time, harmonic / period, self.weighted, self.weigh)
-            for harmonic in range(1, harmonics + 1)
-        ]
-        return max(sum(float(2 * wave.energy - wave.rank) for wave in waves), 0.0)
+        return ratio_of([fit_sinusoid(time, k / period, weighted, self.weigh) for k in harmonics])
+
+    def _precision(self, frequency: float) -> Floats:
+        """1 / power at this frequency, summed over the cells of each phase bin."""
+        noise = self.events.noise
+        power = np.array(
+            [np.interp(frequency, each.frequency, each.power) for each in noise.spectra]
+        )
+        return np.bincount(self.bins, 1 / power[noise.cells.group[self.cells]], self.size)
 
     def _scan(self, residual: Floats, duration: float) -> Floats:
         """A dip's SNR at each phase, up to a factor. NaN near the transit and in gaps."""

@@ -34,6 +34,7 @@ class Verdict:
     instrumental_period_offset: float = column("Distance to a spacecraft's period, in widths.")
     centroid_shift_sigma: float = column("Significance of the centroid's shift in transit.")
     centroid_offset_pixels: float = column("Distance to the dimming source that the shift implies.")
+    centroid_offset_err_pixels: float = column("Its error.")
     allowed_periods_days: str = column("With two transits: the periods that the gaps leave open.")
 
 

@@ -1,0 +1,76 @@
+"""Dispositions of seeded binaries and planets after a blind search, and of some real stars.
+
+The method is in docs/vetting.md.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+
+import eclipses
+import numpy as np
+from common import DATA, print_table
+
+import transitsig
+
+REAL_STARS = ("kic-1026032", "toi-450-cdips", "wasp-4", "kepler-2-short-cadence", "kepler-1520")
+LEAST_PLANET_SNR = 10
+
+
+def binaries(kind: str, count: int, seed: int) -> list[object]:
+    """Caught means that the first row is an eclipsing binary and that no row is a candidate."""
+    tally: Counter[str] = Counter()
+    for number in range(count):
+        observation = eclipses.binary(number, kind, seed)
+        rows = eclipses.search(observation)
+        caught = (
+            rows["disposition"][0] == "eclipsing_binary" and "candidate" not in rows["disposition"]
+        )
+        group = "signed" if observation.has_sign else "unsigned"
+        tally[group] += 1
+        tally[f"{group} caught"] += caught
+        if observation.has_sign:
+            tally["period"] += eclipses.is_at_true_period(rows[0], observation.system)
+    signed = f"{tally['signed caught']} of {tally['signed']}"
+    return [kind, signed, tally["period"], f"{tally['unsigned caught']} of {tally['unsigned']}"]
+
+
+def planets(count: int, seed: int) -> Iterator[str]:
+    """The disposition of each planet found above SNR 10, at its period or not."""
+    for number in range(count):
+        observation = eclipses.planet(number, (10, 1000), number % 3 == 0, seed)
+        row = eclipses.search(observation)[0]
+        if row["disposition"] != "not_significant" and row["snr"] > LEAST_PLANET_SNR:
+            right = eclipses.is_at_true_period(row, observation.system)
+            yield str(row["disposition"]) + ("" if right else ", at another period")
+
+
+def real_star(name: str) -> list[object]:
+    rows: np.ndarray = transitsig.search(DATA / name, transitsig.Settings(threads=1)).tables[
+        "candidates"
+    ]
+    return [name, f"{rows['period_days'][0]:.5f}", rows["disposition"][0], rows["flags"][0]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=("binaries", "planets", "real"))
+    parser.add_argument("--count", type=int, default=200, help="planets, or binaries of all kinds")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    if arguments.part == "binaries":
+        each = arguments.count // len(eclipses.BINARY_KINDS)
+        header = ["Kind", "Caught, with a sign", "At the true period", "Caught, without a sign"]
+        rows = (binaries(kind, each, arguments.seed) for kind in eclipses.BINARY_KINDS)
+        print_table("Simulated binaries", header, rows)
+    elif arguments.part == "planets":
+        tally = Counter(planets(arguments.count, arguments.seed))
+        print_table("Simulated planets", ["Disposition", "Planets"], tally.most_common())
+    else:
+        print_table(
+            "Real stars", ["Star", "Period, d", "Disposition", "Flags"], map(real_star, REAL_STARS)
+        )
+
+
+if __name__ == "__main__":
+    main()

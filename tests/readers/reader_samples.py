@@ -64,9 +64,9 @@ def kepler(time, flux, extra=None, **cards):
     return _pipeline_file(time, flux, "SAP_QUALITY", 2454833, primary, extra)
 
 
-def qlp(time, flux, name="KSPSAP_FLUX", quality=None, **cards):
+def qlp(time, flux, name="SAP_FLUX", quality=None, **cards):
     quality = np.zeros(len(time), np.int32) if quality is None else quality
-    columns = {"TIME": time, "SAP_FLUX": flux + np.linspace(0, 0.1, len(time)), name: flux}
+    columns = {"TIME": time, name: flux}
     primary = {"ORIGIN": "MIT/QLP", "TELESCOP": "TESS", "TICID": 77, "SECTOR": 1} | cards
     return fits_bytes(columns | {"QUALITY": quality}, primary, {"BJDREFI": 2457000})
 

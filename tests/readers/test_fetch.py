@@ -1,10 +1,11 @@
+import re
 import threading
 from urllib.parse import urlsplit
 
 import pytest
 import requests
 from mast_stand_in import StandIn
-from reader_samples import TWO_MINUTES, kepler, qlp, read, series, spoc
+from reader_samples import DEPTH, TWO_MINUTES, kepler, qlp, read, series, spoc
 
 from transitsig.cli.group import run
 from transitsig.io.cache import fetch, star_folder
@@ -156,3 +157,12 @@ def test_only_catalogue_numbers_are_names(mast, capsys, name):
     assert run(["fetch", "TIC 77", name]) == 2
     assert "not a catalogue name" in capsys.readouterr().err
     assert mast.requests == []
+
+
+def test_a_star_is_searched_by_name(mast, capsys):
+    time, flux = series(1300)
+    flux[time % 2.5 < 0.1] -= 0.002
+    flux[100:105] += DEPTH
+    mast.add("s1_lc.fits", spoc(time, flux), "77", "SPOC", 1, 120)
+    assert run(["search", "TIC 77"]) == 0
+    assert re.search(r"TIC 77.* 2\.(500|499)", capsys.readouterr().out, re.DOTALL)

@@ -82,7 +82,7 @@ def test_only_k2_has_a_pointing(tmp_path, drift, used):
 
 
 @pytest.mark.parametrize("sector", [1, 60])
-@pytest.mark.parametrize("column", ["KSPSAP_FLUX", "DET_FLUX"])
+@pytest.mark.parametrize("column", ["SAP_FLUX", "KSPSAP_FLUX", "DET_FLUX"])
 def test_qlp_goes_by_the_columns_present_and_drops_its_own_bad_points(tmp_path, column, sector):
     content = qlp(TIME, FLUX, column, flagged(2**12, 2**29, 2**30), SECTOR=sector)
     lightcurve = read(save(tmp_path / "a.fits", content))

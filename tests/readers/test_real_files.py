@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from reader_samples import assert_holds, joined, read
 
+import transitsig
 from transitsig import InputError
 
 REFUSED = {
@@ -71,3 +72,34 @@ def test_kepler_and_tess_files_of_one_star_are_joined(real_data):
     assert [segment.mission for segment in lightcurve.segments] == ["Kepler", "TESS"]
     with pytest.raises(InputError, match=r"TIC 377780790 .* KIC 11442793"):
         read([real_data / "kepler-10-tess-lightkurve", real_data / "kepler-90"])
+
+
+def test_magnitudes_stay_magnitudes_through_lightkurves_exports(real_data, tmp_path):
+    import lightkurve
+
+    (path,) = (real_data / "toi-450-cdips").iterdir()
+    time, flux = joined(read(path, flux_column="IRM1"))
+    theirs = lightkurve.read(str(path))
+    theirs.to_csv(tmp_path / "export.csv")
+    for source in (theirs, tmp_path / "export.csv"):
+        assert_holds(read(source), time, 1 + flux)
+        assert read(source).time_offset == 0
+
+
+@pytest.mark.parametrize(
+    "star",
+    [
+        "gj-3929-qlp",
+        "gj-3929-tess-spoc",
+        "toi-519-tglc",
+        "k2-3-k2sff",
+        "k2-3-csv",
+        "wasp-75-csv",
+        "kepler-2-short-cadence",
+    ],
+)
+def test_the_planet_comes_out_on_default_settings(real_data, star):
+    planet = next(row for row in rows_of(real_data / "planets.csv") if row["target"] == star)
+    best = transitsig.search(real_data / star).candidates[0]
+    assert best["period_days"] == pytest.approx(float(planet["period_days"]), rel=1e-3)
+    assert best["disposition"] == "candidate"

@@ -207,6 +207,7 @@ def test_tables_that_astropy_wrote_plain_and_gzipped(tmp_path, form):
         ("\n".join(lines()[:6]), "too short"),
         ("\n".join(lines()[:60]), "too short"),
         ("\n".join(lines("phase,flux")), "folded"),
+        ("\n".join(lines("time,flux,quality", (TIME, FLUX, TIME > 1401))), "quality flags"),
         ("\n".join(lines(columns=(TIME.round(1), FLUX))), "rounded"),
     ],
     ids=lambda value: value if len(value) < 30 else "",

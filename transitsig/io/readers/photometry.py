@@ -36,19 +36,18 @@ def extract_photometry(
     if product.correct and flux_name in product.flux_columns:
         flux = product.correct(sheet, flux)
 
-    flags = tuple((column, bits) for column, bits in product.flags if _holds_flags(sheet, column))
-    flux = np.where(_usable(sheet, time, flux, flux_name, flags), flux, np.nan)
-    standard = flux_name in product.flux_columns and not edited
+    standard = _copies(sheet, flux, product) if edited else flux_name in product.flux_columns
+    flux = np.where(_usable(sheet, time, flux, flux_name, product), flux, np.nan)
     stated = (product.unit if standard else None) or settings.flux_unit
     stated = stated or stated_unit(sheet, flux_name)
-    named_flux = standard or "flux" in flux_name
-    brightness, unit = to_brightness(flux, stated, named_flux)
+    brightness, unit = to_brightness(flux, stated, named_flux=standard or "flux" in flux_name)
     if unit == "ppm" and not stated:
         _log.warning("%s: the flux is centred on zero and is read as ppm; see --flux-unit", name)
 
     span = np.ptp(time[np.isfinite(flux)])
     visit = header.visit_of(sheet, product.mission) if archived and span < _LONGEST_VISIT else ""
     centroid = _positions(sheet, *_CENTROIDS)
+    flags = _flags(sheet, product)
     dumped = sheet.flags(flags[0][0]) & flags[0][1] & MOMENTUM_DUMP if flags else 0
     return Photometry(
         name=name,
@@ -73,22 +72,33 @@ def extract_photometry(
     )
 
 
+def _copies(sheet: Sheet, flux: Floats, product: Product) -> bool:
+    """Whether the flux is still one of the product's columns. A CSV export loses its unit."""
+    names = (name for name in product.flux_columns if name in sheet.columns and name != "flux")
+    return any(np.allclose(flux, sheet.floats(name), equal_nan=True) for name in names)
+
+
 def _product_name(product: Product, sheet: Sheet) -> str:
     """The same pipeline makes both; only the exposure of the full-frame images tells them apart."""
-    return (
-        "TESS-SPOC" if product is SPOC and sheet.number("TIMEDEL") > 150 / 86400 else product.name
-    )
+    full_frame = sheet.number("TIMEDEL") > 150 / 86400
+    return "TESS-SPOC" if product is SPOC and full_frame else product.name
+
+
+def _flags(sheet: Sheet, product: Product) -> Flags:
+    return tuple((column, bits) for column, bits in product.flags if _holds_flags(sheet, column))
 
 
 def _holds_flags(sheet: Sheet, column: str) -> bool:
     """A plain table's "quality" may be a grade or a score, which says nothing that we can use."""
+    if column not in sheet.columns:
+        return False
     try:
-        return column in sheet.columns and not np.any(sheet.floats(column) % 1 > 0)
+        return sheet.columns[column].dtype.kind in "iu" or not np.any(sheet.floats(column) % 1 > 0)
     except InputError:
         return False
 
 
-def _usable(sheet: Sheet, time: Floats, flux: Floats, flux_name: str, flags: Flags) -> Booleans:
+def _usable(sheet: Sheet, time: Floats, flux: Floats, flux_name: str, product: Product) -> Booleans:
     if not len(time):
         raise NothingToSearch("the table has no rows")
     for what, values in (("time", time), (f"flux (column {flux_name!r})", flux)):
@@ -96,12 +106,14 @@ def _usable(sheet: Sheet, time: Floats, flux: Floats, flux_name: str, flags: Fla
             raise NothingToSearch(f"the {what} is NaN or empty in every row")
     usable = np.isfinite(time) & np.isfinite(flux)
     finite = usable.sum()
-    for column, bits in flags:
+    for column, bits in _flags(sheet, product):
         usable &= sheet.flags(column) & bits == 0
     if (error := sheet.first(*_ERRORS)) and sheet.columns[error].dtype.kind == "f":
         usable &= ~np.isinf(np.ma.getdata(sheet.columns[error]))  # a gap that was filled in
 
-    if finite >= MIN_SEGMENT_POINTS and usable.sum() < max(MIN_SEGMENT_POINTS, 0.2 * finite):
+    # In a table of unknown origin that is mostly flagged, 1 may well stand for "good".
+    fewest = MIN_SEGMENT_POINTS if product.mission else max(MIN_SEGMENT_POINTS, finite / 2)
+    if finite >= MIN_SEGMENT_POINTS and usable.sum() < fewest:
         raise NothingToSearch(
             f"quality flags reject {finite - usable.sum()} of its {finite} points"
         )

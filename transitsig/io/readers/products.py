@@ -44,8 +44,9 @@ def _keep_only_stellar_trend(sheet: Sheet, flux: Floats) -> Floats:
 KEPLER = Product("Kepler", "Kepler", _KEPLER_FLAGS, ("pdcsap_flux",), "counts", rank=0)
 K2 = Product("K2", "K2", _KEPLER_FLAGS, ("pdcsap_flux",), "counts", rank=0)
 SPOC = Product("SPOC", "TESS", _TESS_FLAGS, ("pdcsap_flux",), "counts", rank=0)
+# The other two columns have been through a spline, which takes part of each transit with it.
 QLP = Product(
-    "QLP", "TESS", (("quality", _QLP_MASK),), ("det_flux", "kspsap_flux", "sap_flux"),
+    "QLP", "TESS", (("quality", _QLP_MASK),), ("sap_flux", "det_flux", "kspsap_flux"),
     rank=1, reader="qlp",
 )  # fmt: skip
 TGLC = Product(
@@ -70,6 +71,8 @@ _BY_ORIGIN = {"mit/qlp": QLP, "tglc": TGLC, "cdips": CDIPS, "tasoc": TASOC}
 _BY_COLUMNS = {
     ("corr_flux", "ffiindex"): ELEANOR,
     ("psf_flux_cor", "dquality"): PATHOS,
+    ("irm1", "irq1"): CDIPS,
+    ("flux_corr", "pixel_quality"): TASOC,
     ("fcor", "arclength"): K2SFF,
     ("fraw", "cadn"): EVEREST,
     ("trposi", "trtime"): K2SC,

@@ -30,7 +30,7 @@ def read_fits(path: Path, file: IO[bytes]) -> Sheet:
     if "flux" in sheet.columns and sheet.columns["flux"].ndim > 1:
         raise NothingToSearch(_PIXEL_FILE)
     product = identify(sheet)
-    return _through_lightkurve(path, product) if product.reader else sheet
+    return _through_lightkurve(path, product, sheet) if product.reader else sheet
 
 
 def _through_astropy(path: Path) -> Sheet:
@@ -63,13 +63,14 @@ def _values(table: Any, column: Any) -> Any:
     return values if column.null is None else np.ma.array(values, mask=values == column.null)
 
 
-def _through_lightkurve(path: Path, product: Product) -> Sheet:
+def _through_lightkurve(path: Path, product: Product, stored: Sheet) -> Sheet:
     """Read a community product with every row kept, so that ours is the only mask."""
     import lightkurve
 
     options: dict[str, Any] = {"quality_bitmask": 0}
     if product is QLP:
-        options["flux_err_column"] = ""  # or it would pick the column by sector number
+        # Left alone, it picks columns by the sector's number and not by those present.
+        options |= {"flux_column": stored.first(*QLP.flux_columns), "flux_err_column": ""}
     try:
         # lightkurve.read() would call the file corrupt whatever went wrong, even Ctrl-C.
         table = lightkurve.LightCurve.read(str(path), format=product.reader, **options)

@@ -115,7 +115,7 @@ def test_stages_go_in_order_and_never_leave_a_stale_result(transitsig, star):
         (["absent.fits"], 1, "absent.fits"),
         (["STAR", "--period-mn", "3"], 2, "--period-min"),
         (["STAR", "--period-min", "soon"], 2, "period_min must be"),
-        (["STAR", "--period-max", "1000"], 2, "period"),
+        (["STAR", "--period-max", "1000"], 1, "period_max"),
         (["STAR", "--config", "absent.toml"], 2, "absent.toml"),
         (["STAR", "--report", "r.docx"], 2, ".pdf or .png"),
         (["STAR", "--report", "absent/r.pdf"], 1, "no folder"),

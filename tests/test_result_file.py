@@ -2,6 +2,7 @@ import fcntl
 import hashlib
 import json
 import os
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -11,9 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from transitsig import InputError, SearchResult, Settings, TransitsigError, __version__
+from transitsig.cli.group import run
 from transitsig.columns import Column
 from transitsig.io.atomic import replacing
 from transitsig.io.result import records
+from transitsig.io.schema import TABLES
 from transitsig.io.targets import Target
 
 VALUES = {
@@ -121,3 +124,14 @@ def test_an_unreadable_file_is_named_with_its_cause(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=f"{name}.h5: .*{cause}"):
             SearchResult.read(tmp_path / f"{name}.h5")
+
+
+def test_a_format_1_file_of_the_first_release_is_still_read_and_drawn(tmp_path):
+    """Made by `simulate --mission tess --days 12 --cadence-seconds 1800 --planet 2.5,1500`."""
+    path = Path(__file__).parent / "fixtures" / "format-1.h5"
+    result = SearchResult.read(path)
+    assert result.candidates["period_days"][0] == pytest.approx(2.5, rel=1e-3)
+    assert result.candidates["disposition"].tolist() == ["candidate", "not_significant"]
+    assert run(["report", str(path), "-o", str(tmp_path / "r.pdf")]) == 0
+    for name, table in result.tables.items():
+        assert set(table.dtype.names) <= {column.name for column in TABLES[name]}

@@ -72,7 +72,7 @@ def _curves(findings: Findings) -> dict[str, Records]:
         "exposure_days": np.float32(noise.cells.exposure),
         "flux": np.float32(noise.cells.flux),
         "trend": np.float32(findings.trend),
-        "defect": noise.defect,
+        "defect": noise.defect & ~noise.removed,
         "removed": noise.removed,
     }
     spectra = [

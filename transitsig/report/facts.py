@@ -10,7 +10,7 @@ from transitsig.report import style
 from transitsig.report.numbers import p_value_text, with_error
 from transitsig.vetting.flags import FLAGS
 
-_LEFT, _RIGHT, _TOP, _LINE = 0.735, 0.97, 0.897, 0.0187
+_LEFT, _RIGHT, _TOP, _LINE = 0.735, 0.97, 0.897, 0.0205
 _FITTED = (
     ("Period (d)", "period_days", "period_err_days"),
     ("Epoch", "epoch", "epoch_err_days"),
@@ -58,8 +58,8 @@ def draw_facts(page: Figure, row: Any, time_label: str) -> None:
     notes = [f"Flags: {row['flags'].replace(',', ', ') or 'none'}"]
     if row["allowed_periods_days"]:
         notes.append(f"Periods allowed (d): {row['allowed_periods_days'].replace(',', ', ')}")
-    text = "\n".join(textwrap.fill(note, 44, max_lines=3) for note in notes)
-    page.text(_LEFT, y + _LINE, text, va="top", linespacing=1.4)
+    text = "\n".join(textwrap.fill(note, 44, max_lines=4) for note in notes)
+    page.text(_LEFT, y + 0.5 * _LINE, text, va="top", linespacing=1.4)
 
 
 def _significance(row: Any) -> list[Line]:

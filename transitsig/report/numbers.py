@@ -6,11 +6,11 @@ from typing import Any
 
 def _decimals(error: float) -> int:
     """Enough for two digits of the error."""
-    return min(max(1 - math.floor(math.log10(error)), 0), 10)
+    return min(max(1 - math.floor(math.log10(1.005 * error)), 0), 10)
 
 
 def rounded(value: float, error: float) -> str:
-    return f"{value:.{_decimals(error)}f}" if 0 < error < math.inf else f"{value:.6g}"
+    return f"{value:.{_decimals(error)}f}" if 0 < error < math.inf else f"{round(value, 6):.12g}"
 
 
 def with_error(value: float, error: float) -> str:

@@ -18,6 +18,10 @@ def fit_of(row: Any) -> TransitFit:
     return TransitFit(**{item.name: float(row[item.name]) for item in columns_of(TransitFit)})
 
 
+def varies_in_time(row: Any) -> bool:
+    return "timing_variations" in row["flags"].split(",")
+
+
 @dataclass(frozen=True)
 class Photometry:
     """Fluxes are in ppm."""
@@ -60,10 +64,10 @@ class Photometry:
         exposures = self.curve["exposure_days"]
         models = {}
         for row in self.signals:
-            fit, model = fit_of(row), np.zeros(len(self.time))
+            fit, time, model = fit_of(row), self.aligned(row, self.time), np.zeros(len(self.time))
             for exposure in np.unique(exposures):
                 alike = exposures == exposure
-                model[alike] = 1e6 * fit.flux(self.time[alike], float(exposure))
+                model[alike] = 1e6 * fit.flux(time[alike], float(exposure))
             models[int(row["candidate"])] = model
         return models
 
@@ -79,6 +83,18 @@ class Photometry:
     def exposure(self) -> float:
         """The commonest one, for drawing a model as a line."""
         return float(np.median(self.curve["exposure_days"]))
+
+    def transits_of(self, row: Any) -> Any:
+        transits = self.result.tables["transits"]
+        return transits[transits["candidate"] == row["candidate"]]
+
+    def aligned(self, row: Any, time: Floats) -> Floats:
+        """Times less the measured delay of the nearest transit, if the signal's timing varies."""
+        transits = self.transits_of(row)
+        if not (varies_in_time(row) and len(transits)):
+            return time
+        delays = np.nan_to_num(transits["timing_offset_minutes"]) / 1440
+        return time - np.interp(fit_of(row).ephemeris.number(time), transits["number"], delays)
 
     def isolated(self, own: Booleans) -> Booleans:
         """Points free of defects and of what the search cut out, save a signal's `own` points."""

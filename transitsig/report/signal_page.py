@@ -10,7 +10,7 @@ from transitsig.arrays import Booleans, Floats
 from transitsig.report import style
 from transitsig.report.facts import draw_facts
 from transitsig.report.numbers import with_error
-from transitsig.report.photometry import Photometry, binned, fit_of
+from transitsig.report.photometry import Photometry, binned, fit_of, varies_in_time
 from transitsig.report.timeline import Timeline
 
 _REACH = 1.75  # durations shown on each side of a transit
@@ -20,15 +20,16 @@ _TRANSITS_SHOWN = 5
 def signal_page(data: Photometry, row: Any) -> Figure:
     page = style.new_page(
         f"{data.name}, signal {row['candidate']}",
-        "Shown without the star's variability, its masked defects and all other signals",
+        "Shown without the star's variability, its masked defects and all other signals"
+        + ", with each transit centred on its measured time" * varies_in_time(row),
     )
     grid = page.add_gridspec(
         4, 1, left=0.07, right=0.705, top=0.89, bottom=0.06, hspace=0.42,
         height_ratios=(2.1, 1.1, 1, 1),
     )  # fmt: skip
     panels = _Panels(data, row)
-    fold, orbit = grid[0].subgridspec(1, 2, wspace=0.24, width_ratios=(1.75, 1))
-    panels.fold(*fold.subgridspec(2, 1, hspace=0, height_ratios=(3.6, 1)).subplots(sharex=True))
+    fold, orbit = grid[0].subgridspec(1, 2, wspace=0.27, width_ratios=(1.75, 1))
+    panels.fold(*fold.subgridspec(2, 1, hspace=0.07, height_ratios=(3.6, 1)).subplots(sharex=True))
     panels.orbit(page.add_subplot(orbit))
     odd, even, secondary = grid[1].subgridspec(1, 3, wspace=0.27).subplots()
     even.sharey(odd)
@@ -36,7 +37,7 @@ def signal_page(data: Photometry, row: Any) -> Figure:
     panels.alternate(even, "even", 0)
     panels.secondary(secondary)
     panels.individual(grid[2].subgridspec(1, _TRANSITS_SHOWN, wspace=0.06).subplots(sharey=True))
-    depths, timing = grid[3].subgridspec(1, 2, wspace=0.2).subplots()
+    depths, timing = grid[3].subgridspec(1, 2, wspace=0.25).subplots()
     panels.depths(depths)
     panels.timing(timing)
     draw_facts(page, row, data.time_label)
@@ -50,18 +51,21 @@ class _Panels:
         shown = data.isolated(self._own_points())
         self.time, self.residual = data.time[shown], data.residual[shown]
         self.flux = self.residual + data.models[row["candidate"]][shown]
-        self.hours = 24 * self.fit.ephemeris.offset(self.time)
+        self.trend = 1e6 * data.curve["trend"][shown]
+        self.hours = 24 * self.fit.ephemeris.offset(data.aligned(row, self.time))
         self.reach = min(_REACH * self.fit.duration_hours, 12 * self.fit.period_days)
         self.near = abs(self.hours) < self.reach
-        transits = data.result.tables["transits"]
-        self.transits = transits[transits["candidate"] == row["candidate"]]
-        self.scale, self.unit = (1e-3, "ppt") if row["depth_ppm"] > 5000 else (1.0, "ppm")
+        self.transits = data.transits_of(row)
+        self.scale, self.unit = (1e-3, "ppt") if row["depth_ppm"] > 900 else (1.0, "ppm")
         self.flux_label = f"Flux ({self.unit})"
 
     def _own_points(self) -> Booleans:
         """Around the transits and the secondary."""
         time, row = self.data.time, self.row
-        own = 24 * abs(self.fit.ephemeris.offset(time)) < _REACH * row["duration_hours"]
+        own = (
+            24 * abs(self.fit.ephemeris.offset(self.data.aligned(row, time)))
+            < _REACH * row["duration_hours"]
+        )
         return own | (
             abs(self._hours_from_secondary(time)) < _REACH * row["secondary_duration_hours"]
         )
@@ -72,7 +76,7 @@ class _Panels:
 
     def fold(self, axes: Axes, below: Axes) -> None:
         hours = self.hours[self.near]
-        bins = float(np.clip(self.row["snr"] / 2, 5, 25))
+        bins = float(np.clip(self.row["snr"] / 4, 5, 25))
         width = self.fit.duration_hours / bins
         self._draw(axes, hours, self.flux[self.near], width, self.row["depth_ppm"])
         self._model(axes)
@@ -87,7 +91,10 @@ class _Panels:
         phase = (self.hours / turn + 0.25) % 1 - 0.25
         width = max(self.fit.duration_hours / turn / 2, 1e-4)
         self._draw(axes, phase, self.flux, width, self.row["depth_ppm"], errors=False)
+        hours = np.r_[-turn / 4, np.linspace(-1, 1, 101) * self.reach / _REACH, 0.75 * turn]
+        axes.plot(hours / turn, self._model_at(hours), color=self.colour, lw=0.8, zorder=1.5)
         axes.set(title="Whole orbit", xlabel="Phase", xlim=(-0.25, 0.75), xticks=[0, 0.25, 0.5])
+        axes.set_ylabel(self.flux_label)
 
     def alternate(self, axes: Axes, name: str, parity: int) -> None:
         axes.set_title(f"{name.capitalize()} transits")
@@ -95,7 +102,7 @@ class _Panels:
         if not chosen.any():
             axes.text(0.5, 0.5, "none observed", ha="center", transform=axes.transAxes)
         else:
-            width = self.fit.duration_hours / float(np.clip(self.row["snr"] / 4, 3, 12))
+            width = self.fit.duration_hours / float(np.clip(self.row["snr"] / 6, 3, 12))
             depth = np.nanmax([self.row[f"{kind}depth_ppm"] for kind in ("", "odd_", "even_")])
             self._draw(axes, self.hours[chosen], self.flux[chosen], width, depth)
             self._caption(axes, f"{self.row[f'{name}_depth_ppm']:.0f} ppm")
@@ -110,12 +117,16 @@ class _Panels:
         near = abs(hours) < _REACH * duration
         if np.isnan(phase) or not near.any():
             return style.draw_absence(axes, "not measured")
-        strength = abs(depth) / self.row["secondary_depth_err_ppm"]
-        self._draw(
-            axes, hours[near], self.residual[near], duration / np.clip(strength / 4, 3, 12), depth
+        # The trend was learned with the secondary in the data, and has taken some of its depth.
+        clear = abs(hours) >= min(0.75 * duration, abs(hours).max())
+        flux = (
+            self.residual + self.trend - np.interp(self.time, self.time[clear], self.trend[clear])
         )
+        strength = abs(depth) / self.row["secondary_depth_err_ppm"]
+        self._draw(axes, hours[near], flux[near], duration / np.clip(strength / 4, 3, 12), depth)
         axes.axvspan(-duration / 2, duration / 2, color=self.colour, alpha=0.1, lw=0)
         axes.axhline(0, color=style.MUTED, lw=0.5)
+        axes.locator_params(axis="x", steps=[1, 2, 5, 10])
         axes.set(
             xlabel=f"Hours from phase {phase:.3f}", xlim=(-_REACH * duration, _REACH * duration)
         )
@@ -126,15 +137,19 @@ class _Panels:
         shown = np.sort(np.argsort(-self.transits["snr"])[: len(panels)])
         numbers = self.fit.ephemeris.number(self.time)
         for axes, transit in zip(panels, self.transits[shown], strict=False):
+            predicted = self.fit.epoch + transit["number"] * self.fit.period_days
+            centre = transit["time"] if varies_in_time(self.row) else predicted
             chosen = self.near & (numbers == transit["number"])
             if chosen.any():
-                width = self.fit.duration_hours / float(np.clip(transit["snr"] / 2, 3, 12))
+                width = self.fit.duration_hours / float(np.clip(transit["snr"] / 3, 3, 12))
                 depth = self.transits["depth_ppm"][shown].max()
                 self._draw(axes, self.hours[chosen], self.flux[chosen], width, depth)
             self._model(axes)
-            axes.locator_params(axis="x", nbins=4, prune="both")
+            axes.locator_params(axis="x", nbins=6, steps=[1, 2, 3, 5, 10])
+            ticks = axes.get_xticks()
+            axes.set_xticks(ticks[abs(ticks) < 0.9 * self.reach])
             axes.set_xlabel(
-                f"Hours from {self.fit.epoch + transit['number'] * self.fit.period_days:.2f}",
+                f"Hours from {centre:.2f}",
                 size=7,
             )
         for axes in panels[len(shown) :]:
@@ -151,6 +166,8 @@ class _Panels:
         depth, error = (self.scale * self.transits[name] for name in ("depth_ppm", "depth_err_ppm"))
         self._against_time(axes, depth, error, self.scale * self.row["depth_ppm"])
         axes.set(title="Depth of each transit", ylabel=f"Depth ({self.unit})")
+        if self.transits["suspect"].any():
+            self._caption(axes, "at a gap or dump", style.WARNING)
 
     def timing(self, axes: Axes) -> None:
         axes.set_title("Timing residuals")
@@ -166,7 +183,7 @@ class _Panels:
         for chosen, colour in ((~suspect, style.INK), (suspect, style.WARNING)):
             style.draw_errors(axes, place[chosen], values[chosen], errors[chosen], colour)
         axes.axhline(expected, color=self.colour, zorder=3)
-        timeline.label(axes, ticks=4)
+        timeline.label(axes, ticks=5)
         axes.set_xlabel(self.data.time_label)
 
     def _draw(
@@ -174,24 +191,30 @@ class _Panels:
     ) -> None:
         """Points and their means, on a scale that suits the means. Shared axes only widen."""
         centre, mean, error = binned(x, self.scale * flux, width)
-        style.draw_points(axes, x, self.scale * flux)
+        style.draw_points(
+            axes, x, self.scale * flux, style.FAINT if len(x) > 1000 else style.POINTS
+        )
         if errors:
             style.draw_errors(axes, centre, mean, error)
         else:
             style.draw_points(axes, centre, mean, style.INK, zorder=2)
         margin = max(4.5 * float(np.median(error)), 0.12 * self.scale * abs(depth), 1e-3)
         low, high = np.quantile(mean, [0.02, 0.98])
+        margin = margin if depth else max(margin, 0.6 * (high - low))
         limits = [min(low, -self.scale * depth) - margin, max(high, 0) + margin]
         if not axes.get_autoscaley_on():
             limits += axes.get_ylim()
         axes.set_ylim(min(limits), max(limits))
 
+    def _model_at(self, hours: Floats) -> Floats:
+        return 1e6 * self.scale * self.fit.flux(self.fit.epoch + hours / 24, self.data.exposure)
+
     def _model(self, axes: Axes) -> None:
         hours = np.linspace(-self.reach, self.reach, 401)
-        flux = self.fit.flux(self.fit.epoch + hours / 24, self.data.exposure)
-        axes.plot(hours, 1e6 * self.scale * flux, color=self.colour, zorder=3)
+        axes.plot(hours, self._model_at(hours), color=self.colour, zorder=3)
         axes.set_xlim(-self.reach, self.reach)
+        axes.locator_params(axis="x", steps=[1, 2, 5, 10])
 
     @staticmethod
-    def _caption(axes: Axes, text: str) -> None:
-        axes.set_title(text, loc="right", weight="normal", size=7.5)
+    def _caption(axes: Axes, text: str, colour: str = style.INK) -> None:
+        axes.set_title(text, loc="right", weight="normal", size=7.5, color=colour)

@@ -7,23 +7,23 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from transitsig.report import style
 from transitsig.report.numbers import describe_search, p_value_text, with_error
-from transitsig.report.photometry import Photometry, fit_of
+from transitsig.report.photometry import Photometry
 from transitsig.report.timeline import Timeline
 
 _MOST_ROWS = 10
-_PLAIN = FuncFormatter(lambda value, _: f"{value:g}")
+_PLAIN = FuncFormatter(lambda value, _: f"{value:g}".replace("-", "−"))
 
 
 def star_page(data: Photometry) -> Figure:
     facts = [data.target["missions"].replace(",", " and "), *describe_search(data.target)]
     page = style.new_page(data.name, "; ".join(filter(None, facts)))
     rows = min(len(data.result.tables["candidates"]), _MOST_ROWS)
-    table_top = 0.055 + 0.0185 * (rows + 1)
+    table_top = 0.035 + 0.0185 * (rows + 1)
     grid = page.add_gridspec(
-        2, 2, left=0.07, right=0.97, top=0.89, bottom=table_top + 0.06, hspace=0.24, wspace=0.16,
-        height_ratios=(1.7, 1),
+        2, 2, left=0.07, right=0.97, top=0.89, bottom=table_top + 0.075, hspace=0.28, wspace=0.16,
+        height_ratios=(2, 1),
     )  # fmt: skip
-    raw, flat = grid[0, :].subgridspec(2, 1, hspace=0.16).subplots()
+    raw, flat = grid[0, :].subgridspec(2, 1, hspace=0.2, height_ratios=(1, 1.25)).subplots()
     timeline = Timeline.of(data.time)
     _light_curve(raw, data, timeline)
     _detrended(flat, data, timeline)
@@ -54,21 +54,36 @@ def _detrended(axes: Axes, data: Photometry, timeline: Timeline) -> None:
     kept = ~data.curve["defect"]
     place, flux = timeline.place(data.time), 1e-3 * data.detrended
     style.draw_points(axes, place[kept], flux[kept])
-    for row in data.signals[::-1]:
-        during = kept & (abs(fit_of(row).ephemeris.offset(data.time)) < row["duration_hours"] / 48)
-        colour = style.signal_colour(row["candidate"])
-        style.draw_points(axes, place[during], flux[during], colour, size=1.8, zorder=2)
-    singles = timeline.place(data.result.tables["single_transits"]["time"])
-    if len(singles):
-        axes.plot(
-            singles, np.full(len(singles), 0.95), "v", color=style.INK, ms=4,
-            transform=axes.get_xaxis_transform(), label="single transits",
-        )  # fmt: skip
-        style.legend_above(axes)
+    for row in np.sort(data.signals, order="depth_ppm"):
+        if row["depth_ppm"] > 2 * data.scatter:  # a shallower one would only colour the noise
+            during = kept & (data.models[row["candidate"]] < 0)
+            style.draw_points(axes, place[during], flux[during], _colour(row), size=1.8, zorder=2)
     _limit(axes, flux[kept])
     timeline.label(axes)
-    title = "Without the variability" + (", transits in colour" if len(data.signals) else "")
-    axes.set(title=title, xlabel=data.time_label, ylabel="Flux (ppt)")
+    axes.set(title="Without the variability", xlabel=data.time_label, ylabel="Flux (ppt)")
+    _mark_transits(axes, data, timeline)
+
+
+def _mark_transits(axes: Axes, data: Photometry, timeline: Timeline) -> None:
+    """A lane of ticks for each signal, in room made above the data."""
+    lanes = [
+        (data.transits_of(row)["time"], "|", _colour(row), str(row["candidate"]))
+        for row in data.signals[:_MOST_ROWS]
+    ]
+    if len(singles := data.result.tables["single_transits"]):
+        lanes.append((singles["time"], "v", style.INK, "single"))
+    if not lanes:
+        return
+    height = min(0.06, 0.36 / len(lanes))
+    for lane, (times, marker, colour, label) in enumerate(lanes):
+        axes.plot(
+            timeline.place(times), np.full(len(times), 0.98 - height * (lane + 0.5)), marker,
+            color=colour, ms=80 * height, mew=1, label=label, transform=axes.get_xaxis_transform(),
+        )  # fmt: skip
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, low + (high - low) / (1 - height * len(lanes)))
+    axes.set_title("Without the variability, transits marked")
+    style.legend_above(axes, handlelength=0.6, markerscale=0.07 / height)
 
 
 def _limit(axes: Axes, flux: np.ndarray) -> None:
@@ -96,17 +111,23 @@ def _periodogram(axes: Axes, data: Photometry) -> None:
     peaks, rows = data.result.curves["periodogram"], data.result.tables["candidates"]
     axes.set_xscale("log")
     style.draw_points(
-        axes, peaks["period_days"], peaks["ln_bayes_factor"], label="peaks of the scan"
+        axes, peaks["period_days"], peaks["ln_bayes_factor"], label="peaks of the first scan"
     )
     for row in rows:
         point = (row["period_days"], row["ln_bayes_factor"])
         axes.plot(*point, "o", color=_colour(row), ms=4.5, mew=0, clip_on=False)
-        axes.annotate(str(row["candidate"]), point, (4, 2), textcoords="offset points", size=7.5)
+        axes.annotate(
+            str(row["candidate"]), point, (0, 4), ha="center", textcoords="offset points", size=7.5
+        )
     axes.axhline(0, color=style.MUTED, lw=0.5)
-    axes.set_yscale("symlog", linthresh=10)
+    axes.set_yscale("asinh", linear_width=10)
+    axes.set_yticks([-10, 0, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5])
+    axes.set_yticks([], minor=True)
     low, high = data.target["period_min_days"], data.target["period_max_days"]
     axes.set(xlim=(low, high), xlabel="Period (d)", ylabel="ln Bayes factor")
-    axes.set_ylim(-20, 3 * max(rows["ln_bayes_factor"].max(), 5))
+    highest = np.r_[rows["ln_bayes_factor"], peaks["ln_bayes_factor"], 6].max()
+    axes.set_ylim(-14, 3 * highest)
+    style.legend_above(axes, markerscale=2)
     axes.set_title("Significance against period")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(_PLAIN)

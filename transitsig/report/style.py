@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from transitsig.arrays import Floats
 
 PAGE_INCHES = (11, 8.5)
-INK, MUTED, POINTS, WARNING = "#1a1a1a", "#666666", "#b9bec4", "#c1272d"
+INK, MUTED, POINTS, FAINT, WARNING = "#1a1a1a", "#666666", "#b0b6bd", "#d3d7db", "#c1272d"
 # After Okabe and Ito: told apart with any kind of colour vision.
 _SIGNAL_COLOURS = (
     "#0072b2",
@@ -77,4 +77,4 @@ def draw_absence(axes: Axes, reason: str) -> None:
 
 def legend_above(axes: Axes, **options: Any) -> None:
     """On the title's line, where it hides no data."""
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, ncols=6, **options)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, ncols=12, **options)

@@ -37,8 +37,9 @@ class Timeline:
         step = np.diff(MaxNLocator(ticks, steps=[1, 2, 5, 10]).tick_values(0, length))[0]
         times: list[float] = []
         for start, end in self.edges.reshape(-1, 2):
-            for time in step * np.arange(np.ceil(start / step), np.floor(end / step) + 1):
-                if not times or np.ptp(self.place(np.r_[times[-1], time])) > 0.6 * step:
+            multiples = step * np.arange(np.ceil(start / step), np.floor(end / step) + 1)
+            for time in multiples if len(multiples) else [np.round((start + end) / 2)]:
+                if not times or np.ptp(self.place(np.r_[times[-1], time])) > 0.6 * length / ticks:
                     times.append(time)
         axes.set_xticks(self.place(np.array(times)), [f"{time:.10g}" for time in times])
         axes.set_xlim(-0.01 * length, 1.01 * length)

@@ -16,7 +16,7 @@ from transitsig.report.photometry import Photometry, binned
 from transitsig.report.timeline import Timeline
 from transitsig.simulation import make_planet, simulate
 
-PLANET = make_planet(3.1, 2000, 1326.0)
+PLANET = make_planet(3.1, 900, 1326.0)
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def with_table(result, name, table):
 
 
 def panel(page, title):
-    return next(axes for axes in page.axes if axes.get_title("left") == title)
+    return next(axes for axes in page.axes if title in (axes.get_title("left"), axes.get_title()))
 
 
 def test_the_command_draws_from_the_file_alone_and_changes_no_global_style(result, tmp_path):
@@ -43,11 +43,12 @@ def test_the_command_draws_from_the_file_alone_and_changes_no_global_style(resul
 def test_the_fold_shows_the_tabulated_values_and_the_data_follow_them(result):
     row, page = result.candidates[0], dict(pages(result))["-1"]
     fold = panel(page, "Folded transit and fit")
+    scale = {"Flux (ppm)": 1, "Flux (ppt)": 1e3}[fold.get_ylabel()]
     hours, model = fold.lines[-1].get_data()
-    assert -1e3 * model.min() == pytest.approx(row["depth_ppm"], rel=2e-3)
+    assert -scale * model.min() == pytest.approx(row["depth_ppm"], rel=2e-3)
     assert np.ptp(hours[model < 0]) == pytest.approx(row["duration_hours"], abs=0.2)
     x, y = fold.lines[0].get_data()
-    assert -1e3 * y[abs(x) < 0.4].mean() == pytest.approx(2000, rel=0.1)
+    assert -scale * y[abs(x) < 0.4].mean() == pytest.approx(900, rel=0.1)
     texts = [text.get_text() for text in page.findobj(Text)]
     assert with_error(row["period_days"], row["period_err_days"]) in texts
 
@@ -90,7 +91,7 @@ def test_a_gap_of_years_is_cut_and_a_downlink_is_not():
     sector = np.r_[np.arange(0, 13, 0.01), np.arange(14, 27, 0.01)]
     timeline = Timeline.of(np.r_[sector, sector + 730])
     assert np.diff(timeline.place(np.array([12.0, 15.0, 731.0, 741.0]))) == pytest.approx(
-        [3, 14.3, 10], abs=0.1
+        [3, 12 + 1.4 + 1, 10], abs=0.1
     )
 
 

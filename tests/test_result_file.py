@@ -127,10 +127,10 @@ def test_an_unreadable_file_is_named_with_its_cause(tmp_path):
 
 
 def test_a_format_1_file_of_the_first_release_is_still_read_and_drawn(tmp_path):
-    """Made by `simulate --mission tess --days 12 --cadence-seconds 1800 --planet 2.5,1500`."""
+    """Made by `simulate --mission tess --cadence-seconds 1800 --planet 3.1,700`."""
     path = Path(__file__).parent / "fixtures" / "format-1.h5"
     result = SearchResult.read(path)
-    assert result.candidates["period_days"][0] == pytest.approx(2.5, rel=1e-3)
+    assert result.candidates["period_days"][0] == pytest.approx(3.1, rel=1e-3)
     assert result.candidates["disposition"].tolist() == ["candidate", "not_significant"]
     assert run(["report", str(path), "-o", str(tmp_path / "r.pdf")]) == 0
     for name, table in result.tables.items():

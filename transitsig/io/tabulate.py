@@ -69,9 +69,9 @@ def _curves(findings: Findings) -> dict[str, Records]:
     period, ln_bayes_factor = findings.periodogram
     light_curve = {
         "time": noise.cells.time,
-        "exposure_days": np.float32(noise.cells.exposure),
-        "flux": np.float32(noise.cells.flux),
-        "trend": np.float32(findings.trend),
+        "exposure_days": noise.cells.exposure.astype("f4"),
+        "flux": noise.cells.flux.astype("f4"),
+        "trend": findings.trend.astype("f4"),
         "defect": noise.defect & ~noise.removed,
         "removed": noise.removed,
     }
@@ -79,9 +79,9 @@ def _curves(findings: Findings) -> dict[str, Records]:
         assemble(
             {
                 "spectrum": np.full(len(spectrum.frequency), number, np.int16),
-                "frequency_per_day": np.float32(spectrum.frequency),
-                "model": np.float32(2 * spectrum.exposure * spectrum.power),
-                "measured": np.float32(2 * spectrum.exposure * spectrum.measured),
+                "frequency_per_day": spectrum.frequency.astype("f4"),
+                "model": (2 * spectrum.exposure * spectrum.power).astype("f4"),
+                "measured": (2 * spectrum.exposure * spectrum.measured).astype("f4"),
             }
         )
         for number, spectrum in enumerate(noise.spectra)
@@ -90,6 +90,6 @@ def _curves(findings: Findings) -> dict[str, Records]:
         "light_curve": assemble(light_curve)[noise.cells.observed],
         "spectrum": np.concatenate(spectra),
         "periodogram": assemble(
-            {"period_days": period, "ln_bayes_factor": np.float32(ln_bayes_factor)}
+            {"period_days": period, "ln_bayes_factor": ln_bayes_factor.astype("f4")}
         ),
     }

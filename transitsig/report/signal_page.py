@@ -28,16 +28,16 @@ def signal_page(data: Photometry, row: Any) -> Figure:
         height_ratios=(2.1, 1.1, 1, 1),
     )  # fmt: skip
     panels = _Panels(data, row)
-    fold, orbit = grid[0].subgridspec(1, 2, wspace=0.27, width_ratios=(1.75, 1))
-    panels.fold(*fold.subgridspec(2, 1, hspace=0.07, height_ratios=(3.6, 1)).subplots(sharex=True))
-    panels.orbit(page.add_subplot(orbit))
-    odd, even, secondary = grid[1].subgridspec(1, 3, wspace=0.27).subplots()
+    top = grid[0].subgridspec(1, 2, wspace=0.27, width_ratios=(1.75, 1))
+    panels.fold(*style.split(top[0], 2, 1, share="x", hspace=0.07, height_ratios=(3.6, 1)))
+    panels.orbit(page.add_subplot(top[1]))
+    odd, even, secondary = style.split(grid[1], 1, 3, wspace=0.27)
     even.sharey(odd)
     panels.alternate(odd, "odd", 1)
     panels.alternate(even, "even", 0)
     panels.secondary(secondary)
-    panels.individual(grid[2].subgridspec(1, _TRANSITS_SHOWN, wspace=0.06).subplots(sharey=True))
-    depths, timing = grid[3].subgridspec(1, 2, wspace=0.25).subplots()
+    panels.individual(style.split(grid[2], 1, _TRANSITS_SHOWN, share="y", wspace=0.06))
+    depths, timing = style.split(grid[3], 1, 2, wspace=0.25)
     panels.depths(depths)
     panels.timing(timing)
     draw_facts(page, row, data.time_label)
@@ -132,7 +132,7 @@ class _Panels:
         )
         self._caption(axes, f"{with_error(depth, self.row['secondary_depth_err_ppm'])} ppm")
 
-    def individual(self, panels: Any) -> None:
+    def individual(self, panels: list[Axes]) -> None:
         """The strongest transits: a false alarm is at its plainest there."""
         shown = np.sort(np.argsort(-self.transits["snr"])[: len(panels)])
         numbers = self.fit.ephemeris.number(self.time)

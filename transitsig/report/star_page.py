@@ -23,7 +23,7 @@ def star_page(data: Photometry) -> Figure:
         2, 2, left=0.07, right=0.97, top=0.89, bottom=table_top + 0.075, hspace=0.28, wspace=0.16,
         height_ratios=(2, 1),
     )  # fmt: skip
-    raw, flat = grid[0, :].subgridspec(2, 1, hspace=0.2, height_ratios=(1, 1.25)).subplots()
+    raw, flat = style.split(grid[0, :], 2, 1, hspace=0.2, height_ratios=(1, 1.25))
     timeline = Timeline.of(data.time)
     _light_curve(raw, data, timeline)
     _detrended(flat, data, timeline)

@@ -4,6 +4,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 
 from transitsig.arrays import Floats
 
@@ -59,10 +60,19 @@ def new_page(title: str, subtitle: str) -> Figure:
     return page
 
 
+def split(
+    cell: SubplotSpec, rows: int, columns: int, share: str = "", **spacing: Any
+) -> list[Axes]:
+    """Panels that fill one cell of a page's grid. They may share their x or y axis."""
+    grid = cell.subgridspec(rows, columns, **spacing)
+    return list(grid.subplots(sharex=share == "x", sharey=share == "y", squeeze=False).flat)
+
+
 def draw_points(axes: Axes, x: Floats, y: Floats, colour: str = POINTS, **options: Any) -> None:
     """Smaller as they grow in number, and as pixels, which keeps a PDF light."""
     size = options.pop("size", 2.6 if len(x) < 500 else 1.6 if len(x) < 10_000 else 0.9)
-    axes.plot(x, y, "o", color=colour, ms=size, mew=0, rasterized=True, **{"zorder": 1} | options)
+    options.setdefault("zorder", 1)
+    axes.plot(x, y, "o", color=colour, ms=size, mew=0, rasterized=True, **options)
 
 
 def draw_errors(axes: Axes, x: Floats, y: Floats, error: Floats, colour: str = INK) -> None:

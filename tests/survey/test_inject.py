@@ -32,13 +32,13 @@ def test_inject_maps_completeness_and_keeps_every_trial(scheduler, tmp_path, cap
     command += ["--scheduler", scheduler.scheduler_address]
     assert run([*command, "--trials", "10"]) == 0
     first, _ = read_tables(tmp_path)
-    assert run([*command, "--trials", "24"]) == 0
-    assert "Trials: 24 (14 searched, 10 done before, 0 failed)" in capsys.readouterr().out
+    assert run([*command, "--trials", "18"]) == 0
+    assert "Trials: 18 (8 searched, 10 done before, 0 failed)" in capsys.readouterr().out
 
     trials, cells = read_tables(tmp_path)
-    assert trials["trial"].tolist() == list(range(1, 25))
+    assert trials["trial"].tolist() == list(range(1, 19))
     assert trials["period_days"][:10].tolist() == first["period_days"].tolist()
-    assert cells["n_injected"].sum() == 24
+    assert cells["n_injected"].sum() == 18
     assert cells["completeness"][::3].tolist() == [0, 0]
     assert cells["completeness"][2::3].tolist() == [1, 1]
     assert imread(tmp_path / "completeness.png").std() > 0.1

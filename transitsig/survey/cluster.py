@@ -3,13 +3,12 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from transitsig.errors import SettingsError, TransitsigError
-from transitsig.survey.isolation import stop_idle_children
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -77,7 +76,6 @@ class Cluster:
                     raise TransitsigError(
                         f"cannot reach the scheduler at {self.scheduler}: {error}"
                     ) from error
-                stack.callback(_release_workers, client)
             else:
                 stack.enter_context(dask.config.set(_LOCAL_CONFIG))
                 cluster = LocalCluster(
@@ -99,9 +97,3 @@ class Cluster:
 
 
 DEFAULT_CLUSTER, WHOLE = Cluster(), Shard()
-
-
-def _release_workers(client: "Client") -> None:
-    if client.status == "running":
-        with suppress(OSError):
-            client.run(stop_idle_children, on_error="ignore")

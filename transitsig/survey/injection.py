@@ -54,7 +54,6 @@ def run_injections(
     if not 1 <= min(bins) <= max(bins) <= MOST_BINS:
         raise SettingsError(f"bins must be from 1 to {MOST_BINS}")
     if len(stars) == 1:  # say what is wrong once, and before any worker starts
-        read_star.cache_clear()
         population.periods(*read_star(stars[0]), stars[0].settings)
 
     folder, start = Path(folder).absolute(), time.time()

@@ -19,6 +19,7 @@ from typing import IO, NamedTuple
 from transitsig.errors import TransitsigError
 
 _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_IDLE_SECONDS = 60
 
 
 class Reply(NamedTuple):
@@ -61,6 +62,7 @@ class _Child:
 
 
 _idle: list[_Child] = []
+_retirement: threading.Timer | None = None
 
 
 def run_some(job: bytes, items: bytes, timeout: float, budget: float) -> list[Reply]:
@@ -72,6 +74,7 @@ def run_some(job: bytes, items: bytes, timeout: float, budget: float) -> list[Re
         _idle.append(child)
         if time.monotonic() - start > budget:
             break
+    _postpone_retirement()
     return replies
 
 
@@ -85,7 +88,17 @@ def _take_child() -> _Child:
     return _Child()
 
 
-def stop_idle_children() -> None:
+def _postpone_retirement() -> None:
+    """A cluster that outlives the run gets its memory back, even if the client was killed."""
+    global _retirement
+    if _retirement:
+        _retirement.cancel()
+    timer = _retirement = threading.Timer(_IDLE_SECONDS, _stop_idle_children)
+    timer.daemon = True
+    timer.start()
+
+
+def _stop_idle_children() -> None:
     with suppress(IndexError):
         while True:
             _idle.pop().stop()

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
@@ -92,6 +93,7 @@ def search_star(task: StarTask) -> Product:
     return Product(pack(tables), task.output_stamp())
 
 
+@cache
 def load_kernels(settings: Settings, compile_them: bool) -> None:
     """Unpickling this imports the search. If asked, run it on a short simulated star too."""
     if compile_them:

@@ -74,15 +74,19 @@ class TrialTask:
         return failed.tables()
 
 
-@lru_cache(maxsize=1)
 def read_star(star: SurveyStar) -> tuple[LightCurve, Star]:
     lightcurve = read_lightcurve(list(star.inputs), star.search_settings)
     return lightcurve, describe_star(lightcurve.catalogue, star.settings)
 
 
+@lru_cache(maxsize=1)
+def _read_once(star: SurveyStar, stamp: str) -> tuple[LightCurve, Star]:
+    return read_star(star)
+
+
 def run_trial(task: TrialTask) -> Product:
     with collect_warnings():
-        lightcurve, star = read_star(task.star)
+        lightcurve, star = _read_once(task.star, task.star.stamp)
         # Seeded by the data, so that stars get different planets and a file's path plays no part.
         first_points = lightcurve.segments[0].flux[:64].tolist()
         seed = digest(task.star.settings.seed, task.number, first_points)

@@ -20,7 +20,8 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 kernel: Any = njit(cache=True, nogil=True, **_OPTIONS)
-subroutine: Any = njit(no_cpython_wrapper=True, **_OPTIONS)  # called by kernels only
+# Called by kernels only.
+subroutine: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", default=(None, 1))
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from transitsig.arrays import Floats
-from transitsig.inference.likelihood import Likelihood
+from transitsig.inference.likelihood import Likelihood, Trains
 from transitsig.inference.prior import Prior
+from transitsig.noise.events import Events
 from transitsig.stats.significance import ln_bayes_factor_at_peak
 from transitsig.stats.volume import Integrator, ln_posterior_volume
 
-Objective = Callable[[Floats], Floats]
-_FIRST_STEP = 0.2  # of a duration: about what the coarse scan leaves
+Objective = Callable[[Floats, Trains], Floats]
+_FIRST_STEP = 0.45  # of the filter's resolution: about what the coarse scan leaves
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,11 @@ class Frame:
     steps: Floats  # a natural unit along each axis
 
     @staticmethod
-    def around(templates: Floats, likelihood: Likelihood) -> "Frame":
-        trains, duration = likelihood(templates), templates[:, 2]
-        width = np.hypot(duration, likelihood.events.series.step)
-        steps = np.c_[width / np.maximum(trains.spread, 0.5), width, 1.25 * width / duration]
+    def around(templates: Floats, trains: Trains, events: Events) -> "Frame":
+        width = events.resolution(templates[:, 2])
+        steps = np.c_[
+            0.8 * width / np.maximum(trains.spread, 0.5), width, 1.3 * width / templates[:, 2]
+        ]
         return Frame(templates, trains.centre, _FIRST_STEP * steps)
 
     def moved(self, offsets: Floats) -> Floats:
@@ -43,16 +45,33 @@ class Frame:
 
 
 def climb(
-    objective: Objective, frame: Frame, rounds: int, axes: int = 3, step: float = 1.0
+    likelihood: Likelihood,
+    objective: Objective,
+    start: Floats,
+    rounds: int,
+    step: float = 1.0,
+    tie: Callable[[Floats], Floats] | None = None,
 ) -> tuple[Floats, Floats]:
-    """A pattern search from all the templates at once. Returns where they end, and how high."""
-    count = len(frame.templates)
-    offsets, scale = np.zeros((count, 3)), np.full((count, 1), step)
-    height, each = objective(frame.templates), np.arange(count)
+    """A pattern search from all the templates at once. Returns where they end, and how high.
+
+    `tie` sets the duration from the period, which leaves two axes.
+    """
+
+    def templates_at(offsets: Floats) -> Floats:
+        templates = frame.moved(offsets).reshape(-1, 3)
+        return tie(templates) if tie else templates
+
+    def height_at(offsets: Floats) -> Floats:
+        templates = templates_at(offsets)
+        return objective(templates, likelihood(templates)).reshape(offsets.shape[:-1])
+
+    count, axes, trains = len(start), 2 if tie else 3, likelihood(start)
+    frame, height = Frame.around(start, trains, likelihood.events), objective(start, trains).copy()
+    offsets, scale, each = np.zeros((count, 3)), np.full((count, 1), step), np.arange(count)
     moves = np.concatenate([np.eye(3)[:axes], -np.eye(3)[:axes]])[:, None, :]
     for _ in range(rounds):
         trials = offsets + moves * frame.steps * scale
-        heights = objective(frame.moved(trials).reshape(-1, 3)).reshape(len(moves), count)
+        heights = height_at(trials)
         # One more trial takes every uphill move together, half as far where both ways lead down.
         with np.errstate(invalid="ignore"):
             slope = heights[:axes] - heights[axes:]
@@ -61,12 +80,12 @@ def climb(
         joint = offsets.copy()
         joint[:, :axes] += stride.T * (frame.steps * scale)[:, :axes]
         trials = np.concatenate([trials, joint[None]])
-        heights = np.concatenate([heights, objective(frame.moved(joint))[None]])
+        heights = np.concatenate([heights, height_at(joint[None])])
         best = heights.argmax(axis=0)
         higher = heights[best, each] > height
         offsets[higher], height[higher] = trials[best, each][higher], heights[best, each][higher]
         scale[~higher | ((best == len(moves)) & (abs(stride).max(axis=0) < 0.7))] /= 2
-    return frame.moved(offsets), height
+    return templates_at(offsets), height
 
 
 @dataclass(frozen=True)
@@ -86,41 +105,38 @@ class Posterior:
         return np.c_[period, templates[:, 1], duration]
 
     def _tied(self, templates: Floats) -> Floats:
-        if self.axes == 3:
-            return templates
         return np.c_[templates[:, :2], self.prior.plan.central_duration(templates[:, 0])]
 
-    def ln_density(self, templates: Floats) -> Floats:
+    def ln_density(self, templates: Floats, trains: Trains | None = None) -> Floats:
         """ln(prior × likelihood ratio)."""
-        trains = self.likelihood(templates := self._tied(templates))
+        if trains is None:
+            templates = templates if self.axes == 3 else self._tied(templates)
+            trains = self.likelihood(templates)
         return trains.energy + self.prior.ln_density(templates, trains)
 
-    def ln_mass(self, templates: Floats) -> Floats:
+    def ln_mass(self, templates: Floats, trains: Trains) -> Floats:
         """ln B up to a constant, if each peak had the volume that is expected of it."""
-        trains = self.likelihood(templates := self._tied(templates))
-        searched = np.isfinite(self.prior.ln_density(templates, trains))
         mass = trains.energy + self.prior.potential(templates[:, 0], templates[:, 2])
-        return np.where(searched, mass, -np.inf)
+        return np.where(self.prior.searched(templates, trains), mass, -np.inf)
 
     def refine(
         self, objective: Objective, templates: Floats, rounds: int, step: float = 1.0
     ) -> tuple[Floats, Floats]:
-        frame = Frame.around(templates, self.likelihood)
-        templates, heights = climb(objective, frame, rounds, self.axes, step)
-        return self._tied(templates), heights
+        tie = self._tied if self.axes == 2 else None
+        return climb(self.likelihood, objective, templates, rounds, step, tie)
 
     def ln_bayes_factor(
         self, template: Floats, integrator: Integrator, refinement: float = 1.0
     ) -> tuple[float, float]:
         """ln B>1 and E of the peak whose top is at this template."""
-        frame = Frame.around(template[None], self.likelihood)
+        trains = self.likelihood(template[None])
+        frame = Frame.around(template[None], trains, self.likelihood.events)
 
         def ln_posterior(points: Floats) -> Floats:
             offsets = np.zeros((len(points), 1, 3))
             offsets[:, 0, : self.axes] = points
             return self.ln_density(frame.moved(offsets)[:, 0])
 
-        trains = self.likelihood(template[None])
         energy = float(trains.energy[0])
         steps = frame.steps[0, : self.axes] * 2 / np.sqrt(energy + 4)
         ln_volume = ln_posterior_volume(

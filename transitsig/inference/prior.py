@@ -22,7 +22,7 @@ class Prior:
 
     def __init__(self, events: Events, plan: Plan) -> None:
         self.plan = plan
-        fisher = events.fisher[np.bincount(events.noise.cells.group).argmax()]
+        fisher = events.main_fisher
         self._ln_durations = np.log(events.noise.durations)
         self._ln_timing, self._ln_stretching = np.log(fisher.timing), np.log(fisher.ln_duration) / 2
 
@@ -35,7 +35,7 @@ class Prior:
         duration = np.clip(plan.central_duration(period), *plan.duration_limits(period))
         samples = np.c_[period, events.series.time[0] + phase * period, duration]
         trains = Likelihood(events, GAUSSIAN)(samples)
-        searched = self._searched(samples, trains)
+        searched = self.searched(samples, trains)
         area = 2 * np.sqrt(period) * (high - low) / _SAMPLES * period
         total = (area * trains.spread * self._over_durations(period))[searched].sum()
         if not total > 0:
@@ -50,13 +50,13 @@ class Prior:
         period, _, duration = templates.T
         ln_spread = np.log(np.maximum(trains.spread, 1e-300))
         value = ln_spread + self._ln_shape(period, duration) - self._ln_total
-        return np.where(self._searched(templates, trains), value, -np.inf)
+        return np.where(self.searched(templates, trains), value, -np.inf)
 
     def potential(self, period: Floats, duration: Floats) -> Floats:
         """ln(prior × a peak's expected volume), up to a constant: U of section III."""
         return self._ln_shape(period, duration) - self._ln_jeffreys(duration) - self._ln_total
 
-    def _searched(self, templates: Floats, trains: Trains) -> Booleans:
+    def searched(self, templates: Floats, trains: Trains) -> Booleans:
         period, _, duration = templates.T
         low, high = self.plan.duration_limits(period)
         inside = (self.plan.period_min <= period) & (period <= self.plan.period_max)

@@ -7,7 +7,7 @@ import numpy as np
 from transitsig.arrays import Booleans, Floats
 from transitsig.inference.detection import Detection
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
-from transitsig.inference.posterior import Frame, climb
+from transitsig.inference.posterior import climb
 from transitsig.noise.cells import Cells
 from transitsig.noise.events import OBSERVED_SHARE, STRONG_SNR, Events
 from transitsig.transit import Ephemeris, template
@@ -37,9 +37,7 @@ def footprint(events: Events, detection: Detection, always_mask: bool = False) -
     if detection.snr > 15:  # an eclipse may last longer than any planet's transit could
         likelihood = Likelihood(events, GAUSSIAN)
         start = np.array([[ephemeris.period, ephemeris.epoch, ephemeris.duration]])
-        tops, _ = climb(
-            lambda each: likelihood(each).snr, Frame.around(start, likelihood), rounds=5
-        )
+        tops, _ = climb(likelihood, lambda _, trains: trains.snr, start, rounds=5)
         ephemeris, depth = Ephemeris(*tops[0].tolist()), float(likelihood(tops).depth[0])
     times = ephemeris.times(cells.time[0], cells.time[-1])
     if detection.single_snr > STRONG_SNR:

@@ -32,7 +32,10 @@ def refined_peaks(events: Events, prior: Prior, peaks: Peaks) -> list[Peak]:
         best = _best_distinct(events, templates, mass, kept, base)
         templates, mass = posterior.refine(posterior.ln_mass, templates[best], rounds, 0.7**number)
         if not np.isfinite(mass).any():  # the scan met only lone events, which are not searched
-            templates, mass = prior.samples, posterior.ln_mass(prior.samples)
+            templates, mass = (
+                prior.samples,
+                posterior.ln_mass(prior.samples, posterior.likelihood(prior.samples)),
+            )
 
     observed = posterior.likelihood(templates).observed
     hope = (

@@ -66,11 +66,12 @@ def measure_trains(
         period, epoch, duration = trains[train, 0], trains[train, 1], trains[train, 2]
         first = int(np.ceil((series.time[0] - duration - epoch) / period))
         last = min(int((series.time[-1] + duration - epoch) // period), first + len(snr) - 1)
+        row, upper = locate_duration(tables, duration)
         count = observed = 0
         overlap = clipped = information = seen = moment = square = 0.0
         for number in range(first, last + 1):
             own, weight, covered = measure_event(
-                series, tables, epoch + number * period, duration, model
+                series, tables, epoch + number * period, duration, row, upper, model
             )
             if weight > 0:
                 root[count] = np.sqrt(weight)
@@ -87,7 +88,6 @@ def measure_trains(
         depth = max(overlap / information, 0.0)
         energy = depth**2 * information / 2
         if len(ln_density) and count:
-            row, upper = locate_duration(tables, duration)
             best = _robust_depth(snr, root, count, depth)
             energy = _ratio(snr, root, count, best, ln_density, row, upper)
             # With an outsize event the likelihood has two peaks: believe it, or the others.

@@ -16,6 +16,8 @@ _CHI2_MARGIN = 4.0
 _SHAPE_MARGIN = 0.05  # of χ²: no template fits a strong transit perfectly
 _DECAYS_MODELLED = 5
 _MOST_SUSPECTS = 2000
+_STRIDE = 7
+_MEDIAN_CHI2 = 0.455
 
 
 class Suspects(NamedTuple):
@@ -46,17 +48,20 @@ def find_defects(events: Events) -> Booleans:
 
 
 def find_strong_events(events: Events) -> Booleans:
-    """The cells of dips that are significant on their own, each at its best duration."""
+    """The cells of dips and bumps that are significant on their own, at their best durations."""
     found = []
     for table in events.tables:
-        snr = table.snr
-        high = np.flatnonzero(snr[1:-1] > STRONG_SNR) + 1
-        peaks = high[(snr[high] >= snr[high - 1]) & (snr[high] > snr[high + 1])]
-        found.append((table.time[peaks], np.full(len(peaks), table.duration), snr[peaks]))
+        peaks = _local_maxima(abs(table.snr), STRONG_SNR)
+        found.append((table.time[peaks], np.full(len(peaks), table.duration), table.snr[peaks]))
     time, duration, snr = np.concatenate(found, axis=1)
-    best = _unrivalled(time - duration / 2, time + duration / 2, snr)
+    best = _unrivalled(time - duration, time + duration, abs(snr))
     reach = (0.85 * duration + events.series.exposure.max())[best]
     return events.noise.cells.within(time[best] - reach, time[best] + reach)
+
+
+def _local_maxima(values: Floats, above: float) -> Integers:
+    high = np.flatnonzero(values[1:-1] > above) + 1
+    return high[(values[high] >= values[high - 1]) & (values[high] > values[high + 1])]
 
 
 def _unrivalled(start: Floats, end: Floats, strength: Floats) -> Booleans:
@@ -104,18 +109,22 @@ def _strongest_exponentials(events: Events) -> Suspects:
     before = np.r_[pieces.stop - 1, long_gap[usable[long_gap - 3]] - 4]
     for decay in DECAY_CELLS:
         _decaying_sums(noise.weighted, pieces.of_cell, np.exp(-1 / decay), sums)
-        scale = events.inverse_variance(noise.cells.time, 2 * decay * events.series.step)
+        # The variance changes slowly, so every so many cells are enough to follow it.
+        scale = events.inverse_variance(noise.cells.time[::_STRIDE], 2 * decay * events.series.step)
+        scale = np.repeat(scale, _STRIDE)[: sums.shape[1]]
         rough = sums**2 * (scale / _stationary_information(events, decay)[noise.cells.group])
+        # While a huge defect still distorts the spectrum, ordinary variability must not pass for one.
+        excess = max(
+            1, np.median(rough[0, ::_STRIDE][pieces.usable[::_STRIDE]]) / _MEDIAN_CHI2 / 1.1
+        )
         for row, (direction, edges) in enumerate([(1, after), (-1, before)]):
             chi2 = rough[row]
-            high = np.flatnonzero(chi2[1:-1] > 0.85 * _DEFECT_SNR**2) + 1
-            peaks = high[(chi2[high] >= chi2[high - 1]) & (chi2[high] > chi2[high + 1])]
+            peaks = _local_maxima(chi2, 0.85 * excess * _DEFECT_SNR**2)
             peaks = peaks[_unrivalled(peaks - decay / 2, peaks + decay / 2, chi2[peaks])]
             peaks = peaks[np.argsort(-chi2[peaks])[:_MOST_SUSPECTS]]
             cell = np.r_[peaks, edges[chi2[edges] > 2]]
-            exact = (
-                sums[row, cell] ** 2 * scale[cell] / _information(events, cell, direction, decay)
-            )
+            exact = sums[row, cell] ** 2 * scale[cell] / excess
+            exact /= _information(events, cell, direction, decay)
             found.append((cell, np.full(len(cell), direction), np.full(len(cell), decay), exact))
     suspects = Suspects(*(np.concatenate(column) for column in zip(*found, strict=True)))
     suspects = suspects.take(suspects.chi2 > _DEFECT_SNR**2)

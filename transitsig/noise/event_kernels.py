@@ -8,8 +8,6 @@ from transitsig.arrays import Floats, Integers
 from transitsig.compiled import kernel, subroutine
 from transitsig.noise.precision_kernels import Layout, Nearby, local_information
 
-_NEGLIGIBLE = 0.004  # share of D that the end of a piece may take unnoticed
-
 
 class Series(NamedTuple):
     """The cells, with what it takes to lay a template on them."""
@@ -30,9 +28,8 @@ class Series(NamedTuple):
 class Tables(NamedTuple):
     """D is Σm² times three slowly varying factors, which are tabulated against duration."""
 
-    ln_shortest: float
-    ln_ratio: float  # between neighbouring durations
-    ln_stationary: Floats  # [group, duration]: ln(D / Σm²) far from gaps
+    durations: Floats
+    stationary: Floats  # [group, duration]: Σm² / D far from gaps
     steps: Floats  # of each duration's time grid, which starts at the series' origin
     offsets: Integers  # of each grid in `factors`
     factors: Floats  # [entry, 2]: what gaps leave of D, and 1 / the local variance
@@ -53,67 +50,76 @@ def _lay_template(
     if len(series.jitter):
         block = max(int((time - series.origin) / series.jitter_block), 0)
         time += series.jitter[min(block, len(series.jitter) - 1)]
-    start = time - duration / 2
+    start, rate, table = time - duration / 2, 1 / duration, series.template_integral
     slot = min(max(int((start - series.origin) / series.step), 0), len(series.first_cell) - 1)
-    first = cell = series.first_cell[slot]
-    overlap = square = covered = 0.0
-    rate = 1 / duration
-    while cell < len(series.time) and cell - first < len(model):
+    first = cell = min(series.first_cell[np.uintp(slot)], len(series.time) - 1)
+    width = series.exposure[np.uintp(series.group[np.uintp(first)])] * rate
+    overlap = square = total = high = after = 0.0
+    for _ in range(min(len(model), len(series.time) - first)):
         at = np.uintp(cell)
-        width = series.exposure[np.uintp(series.group[at])] * rate
         low = (series.time[at] - start) * rate - width / 2
         if low >= 1:
             break
-        table = series.template_integral
-        area = (_integral(table, low + width) - _integral(table, low)) * series.usable[at]
-        model[np.uintp(cell - first)] = value = area / width
+        # An exposure usually begins where the last one ended.
+        before = after if abs(low - high) < 0.01 * width else _integral(table, low)
+        high = low + width
+        after = _integral(table, high)
+        model[np.uintp(cell - first)] = value = (after - before) * series.usable[at] / width
         overlap -= value * series.weighted[at]
         square += value * value
-        covered += area
+        total += value
         cell += 1
-    return first, cell, overlap, square, covered / series.template_integral[-1]
+    return first, cell, overlap, square, total * width / table[len(table) - 1]
 
 
 @subroutine
 def locate_duration(tables: Tables, duration: float) -> tuple[int, float]:
     """The table below this duration, and the weight of the one above."""
-    place = (np.log(duration) - tables.ln_shortest) / tables.ln_ratio
-    place = min(max(place, 0.0), len(tables.steps) - 1.000001)
-    return int(place), place - int(place)
+    below = 0
+    while below < len(tables.durations) - 2 and tables.durations[below + 1] < duration:
+        below += 1
+    low, high = tables.durations[below], tables.durations[below + 1]
+    return below, min(max((duration - low) / (high - low), 0.0), 1.0)
 
 
 @subroutine
 def measure_event(
-    series: Series, tables: Tables, time: float, duration: float, model: Floats
+    series: Series,
+    tables: Tables,
+    time: float,
+    duration: float,
+    below: int,
+    upper: float,
+    model: Floats,
 ) -> tuple[float, float, float]:
-    """N, D and the observed share of one transit."""
-    first, end, overlap, square, covered = _lay_template(series, time, duration, model)
-    if square <= 0:
+    """N, D and the observed share of one transit. `below` and `upper` locate its duration."""
+    first, _, overlap, square, covered = _lay_template(series, time, duration, model)
+    if square <= 1e-12:
         return 0.0, 0.0, 0.0
-    below, upper = locate_duration(tables, duration)
-    group = series.group[(first + end) // 2]
-    left = inverse_variance = ln_stationary = 0.0
-    for table in range(below, below + 2):
-        weight = upper if table > below else 1 - upper
-        size = tables.offsets[table + 1] - tables.offsets[table]
+    group, factors = np.uintp(series.group[np.uintp(first)]), tables.factors
+    left = inverse_variance = stationary = 0.0
+    for side in range(2):
+        table, weight = np.uintp(below + side), upper if side else 1 - upper
+        size = tables.offsets[np.uintp(below + side + 1)] - tables.offsets[table]
         place = min(max((time - series.origin) / tables.steps[table], 0.0), size - 1.000001)
         entry, later = tables.offsets[table] + int(place), weight * (place - int(place))
-        earlier = weight - later
-        left += earlier * tables.factors[entry, 0] + later * tables.factors[entry + 1, 0]
-        inverse_variance += (
-            earlier * tables.factors[entry, 1] + later * tables.factors[entry + 1, 1]
-        )
-        ln_stationary += weight * tables.ln_stationary[group, table]
-    information = square * np.exp(ln_stationary) * left * inverse_variance
-    return overlap * inverse_variance, information, covered
+        this, after, earlier = np.uintp(entry), np.uintp(entry + 1), weight - later
+        left += earlier * factors[this, 0] + later * factors[after, 0]
+        inverse_variance += earlier * factors[this, 1] + later * factors[after, 1]
+        stationary += weight * tables.stationary[group, table]
+    return overlap * inverse_variance, square * left * inverse_variance / stationary, covered
 
 
 @kernel
 def measure_events(
     series: Series, tables: Tables, times: Floats, durations: Floats, model: Floats, out: Floats
 ) -> None:
+    duration, below, upper = 0.0, 0, 0.0
     for event in range(len(times)):
-        measured = measure_event(series, tables, times[event], durations[event], model)
+        if durations[event] != duration:
+            duration = durations[event]
+            below, upper = locate_duration(tables, duration)
+        measured = measure_event(series, tables, times[event], duration, below, upper, model)
         out[0, event], out[1, event], out[2, event] = measured
 
 
@@ -122,38 +128,43 @@ def tabulate_events(
     series: Series,
     layout: Layout,
     nearby: Nearby,
+    felt: Integers,
+    tolerance: float,
     stationary: Floats,
     times: Floats,
     duration: float,
     model: Floats,
     out: Floats,
 ) -> None:
-    """Rows of `out`: N, D, the observed share, and D as a share of its value far from gaps."""
+    """Rows of `out`: N, D, the observed share, and D as a share of its value far from gaps.
+
+    D is computed in full only where a gap or an edge can change it by more than `tolerance`.
+    `felt` counts the cells that such gaps reach, from the first cell on.
+    """
     for event in range(len(times)):
         first, end, overlap, square, covered = _lay_template(series, times[event], duration, model)
         information, left = 0.0, 1.0
-        if square > 0:
-            unit = stationary[series.group[(first + end) // 2]]
+        if square > 1e-12:
+            unit = stationary[series.group[first]]
             information = square * unit
-            if _is_disturbed(layout, nearby, first, end, unit):
+            if felt[end] > felt[first] or _near_edge(layout, first, end, tolerance * unit):
                 exact = local_information(layout, nearby, first, end, model)
                 left = max(exact / information, 1e-3)
                 information *= left
-        out[0, event], out[1, event] = overlap, information
+        out[0, event], out[1, event] = overlap * (information > 0), information
         out[2, event], out[3, event] = covered, left
 
 
 @subroutine
-def _is_disturbed(layout: Layout, nearby: Nearby, first: int, end: int, unit: float) -> bool:
+def _near_edge(layout: Layout, first: int, end: int, limit: float) -> bool:
     piece = layout.piece_of[first]
-    if piece < 0 or piece != layout.piece_of[end - 1] or nearby.stop[end - 1] > nearby.first[first]:
+    if piece < 0 or piece != layout.piece_of[end - 1]:
         return True
     order = layout.pieces[piece, 2]
     inward = min(first - layout.pieces[piece, 0], layout.pieces[piece, 1] - end)
     if inward >= order:
         return False
-    corner = layout.entries[layout.pieces[piece, 4] + inward * (order + 1)]
-    return corner * (end - first) > _NEGLIGIBLE * unit
+    return layout.entries[layout.pieces[piece, 4] + inward * (order + 1)] * (end - first) > limit
 
 
 @kernel

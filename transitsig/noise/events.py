@@ -14,7 +14,7 @@ from transitsig.compiled import in_parallel
 from transitsig.noise import density
 from transitsig.noise.cells import ranges
 from transitsig.noise.event_kernels import Series, Tables, measure_events, tabulate_events
-from transitsig.noise.fisher import fisher_information
+from transitsig.noise.fisher import Fisher, fisher_information
 from transitsig.noise.model import Noise
 from transitsig.noise.spectrum import running_sum
 from transitsig.noise.variance import running_variance
@@ -23,6 +23,7 @@ from transitsig.transit import TEMPLATE_INTEGRAL
 DURATION_RATIO = 1.5
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
 STRONG_SNR = 5.0
+_TOLERANCE, _ROUGH_TOLERANCE = 0.03, 0.2  # on D, where a gap or an edge is passed over
 
 
 class Jitter(NamedTuple):
@@ -72,9 +73,14 @@ class Events:
     """
 
     def __init__(
-        self, noise: Noise, reference: "Events | None" = None, jitter: Jitter | None = None
+        self,
+        noise: Noise,
+        reference: "Events | None" = None,
+        jitter: Jitter | None = None,
+        rough: bool = False,
     ) -> None:
         self.noise, self.reference = noise, reference
+        self._tolerance = _ROUGH_TOLERANCE if rough else _TOLERANCE
         cells, durations = noise.cells, noise.durations
         exposure = np.array([spectrum.exposure for spectrum in noise.spectra])
         origin, step = cells.time[0] - exposure.max(), exposure.min()
@@ -97,22 +103,37 @@ class Events:
         for table, offset in zip(self.tables, offsets, strict=False):
             factors[offset + table.index, 0] = table.gap_factor
             factors[offset + table.index, 1] = table.inverse_variance
-        self.lookup = Tables(
-            np.log(durations[0]), np.log(DURATION_RATIO), np.log(self._stationary),
-            np.array([table.step for table in self.tables]), offsets, factors,
-        )  # fmt: skip
+        steps = np.array([table.step for table in self.tables])
+        self.lookup = Tables(durations, 1 / self._stationary, steps, offsets, factors)
+
+    def times_near_data(self, duration: float, step: float) -> Integers:
+        """Indices of the times origin + index · step at which a transit may touch any data."""
+        series, cells = self.series, self.noise.cells
+        first, last = (cells.time[ends] - series.origin for ends in cells.stretches)
+        margin = duration / 2 + series.exposure.max() + step + abs(series.jitter).max(initial=0)
+        stop = ((last + margin) / step).astype(np.int64) + 2
+        return ranges(np.maximum(((first - margin) / step).astype(int), np.r_[0, stop[:-1]]), stop)
+
+    def _felt(self, number: int) -> Integers:
+        """A running count of the cells near those gaps that matter at this duration."""
+        noise, (length, low, high) = self.noise, self.noise.precision.gaps
+        white = np.array([spectrum.toeplitz[spectrum.order] for spectrum in noise.spectra])
+        # In white noise D is just the sum over the cells that have data.
+        redness = np.max(abs(1 - self._stationary[:, number] / white))
+        cells = 1 + noise.durations[number] / self.series.step
+        matters = redness * length / cells > 2 * self._tolerance
+        near = np.zeros(len(noise.flux) + 1, dtype=np.int32)
+        near[ranges(low[matters], high[matters]) + 1] = 1
+        return np.cumsum(near, dtype=np.int32)
 
     def _tabulate(self, number: int) -> EventTable:
         noise, series, duration = self.noise, self.series, self.noise.durations[number]
         step = np.hypot(duration, series.step) / 2
-        first, last = (noise.cells.time[ends] - series.origin for ends in noise.cells.stretches)
-        margin = DURATION_RATIO * duration / 2 + series.exposure.max() + step
-        margin += abs(series.jitter).max(initial=0)
-        stop = ((last + margin) / step).astype(np.int64) + 2
-        index = ranges(np.maximum(((first - margin) / step).astype(int), np.r_[0, stop[:-1]]), stop)
+        index = self.times_near_data(DURATION_RATIO * duration, step)
         out = np.empty((4, len(index)), dtype=np.float32)
         tabulate_events(
             series, noise.precision.layout, noise.precision.nearby(),
+            self._felt(number), self._tolerance,
             self._stationary[:, number].copy(), series.origin + step * index, duration,
             self.scratch(duration), out,
         )  # fmt: skip
@@ -149,8 +170,23 @@ class Events:
         overlap, information, _ = self.measure(times, duration)
         return overlap / np.sqrt(np.maximum(information, 1e-30))
 
+    def table_number(self, duration: float) -> int:
+        return int(np.argmin(abs(np.log(self.noise.durations / duration))))
+
     def nearest_table(self, duration: float) -> EventTable:
-        return self.tables[int(np.argmin(abs(np.log(self.noise.durations / duration))))]
+        return self.tables[self.table_number(duration)]
+
+    @cached_property
+    def main_fisher(self) -> Fisher:
+        """That of the cadence with the most data."""
+        cells = self.noise.cells
+        return self.fisher[int(np.bincount(cells.group, cells.exposure).argmax())]
+
+    def resolution(self, duration: Floats | float) -> Floats:
+        """The spacing in time at which templates of this duration must be laid."""
+        durations = self.noise.durations
+        share = np.interp(duration, durations, self.main_fisher.resolution / durations)
+        return share * np.maximum(duration, durations[0])
 
     def inverse_variance(self, times: Floats, duration: float) -> Floats:
         table = self.nearest_table(duration)

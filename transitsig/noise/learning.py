@@ -6,7 +6,7 @@ from scipy import fft
 from transitsig.arrays import Floats
 from transitsig.noise.cells import FEWEST_CELLS, Cells, ranges
 from transitsig.noise.precision import Pieces, Precision
-from transitsig.noise.spectrum import Spectrum, smooth_power, summed_power
+from transitsig.noise.spectrum import Spectrum, running_sum, smooth_power, summed_power
 
 _MEMORY_DAYS = 5.0  # several times the longest transit, so that the filter costs it little SNR
 _ORDERS = (16, 384)
@@ -49,9 +49,13 @@ def learn_spectra(
         filled = precision.fill(flux, np.random.default_rng(seed))
         before = spectra
         spectra = tuple(_measure(filled, precision, *each) for each in enumerate(spectra))
-        if all(_change(*pair) < _SETTLED for pair in zip(before, spectra, strict=True)):
+        if is_settled(before, spectra):
             break
     return spectra
+
+
+def is_settled(before: tuple[Spectrum, ...], after: tuple[Spectrum, ...]) -> bool:
+    return all(_change(*pair) < _SETTLED for pair in zip(before, after, strict=True))
 
 
 def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) -> Spectrum:
@@ -60,10 +64,11 @@ def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) ->
     if count < FEWEST_CELLS // 2:
         return old
     measured = np.zeros(len(old.power))
+    # A peak of the filter that is narrower than a bin holds no more power than it was given.
+    ceiling = running_sum(old.power, 5)
     for bank in banks:
-        measured += (
-            summed_power(bank.innovations(filled), size) / abs(fft.rfft(bank.taps, size)) ** 2
-        )
+        colour = 1 / np.maximum(abs(fft.rfft(bank.taps, size)) ** 2, 1 / ceiling)
+        measured += colour * summed_power(bank.innovations(filled), size)
     measured /= count
     return Spectrum(old.exposure, old.order, smooth_power(measured, count / size), measured)
 

@@ -24,13 +24,16 @@ class Noise:
     empirical: bool
 
     @cached_property
-    def precision(self) -> Precision:
-        wanted = self.cells.observed & ~self.removed & ~self.defect
-        return Precision(Pieces(self.cells, wanted), self.spectra)
+    def pieces(self) -> Pieces:
+        return Pieces(self.cells, self.cells.observed & ~self.removed & ~self.defect)
 
     @property
     def usable(self) -> Booleans:
-        return self.precision.pieces.usable
+        return self.pieces.usable
+
+    @cached_property
+    def precision(self) -> Precision:
+        return Precision(self.pieces, self.spectra)
 
     @cached_property
     def weighted(self) -> Floats:

@@ -176,15 +176,23 @@ class Precision:
         return self._multiply(self.fill(series)) * self.pieces.usable
 
     @cached_property
-    def _reach(self) -> tuple[Integers, Integers]:
+    def gaps(self) -> tuple[Integers, Integers, Integers]:
+        """The length of each run of missing cells, and the range of cells that feel it."""
         missing, pieces = self.pieces.missing, self.pieces
         opens = np.flatnonzero(np.diff(missing, prepend=-2) > 1)
         length = np.diff(opens, append=len(missing))
         # A gap hides the star's slow changes for a few times its own length.
-        reach, piece = np.minimum(3 * length, LONGEST_BRIDGED_GAP), pieces.of_cell[missing[opens]]
+        reach, piece = (
+            np.minimum(3 * length - 2, LONGEST_BRIDGED_GAP),
+            pieces.of_cell[missing[opens]],
+        )
         low = np.maximum(missing[opens] - reach, pieces.start[piece])
         high = np.minimum(missing[opens] + length + reach, pieces.stop[piece])
-        size = len(pieces.of_cell)
+        return length, low, high
+
+    @cached_property
+    def _reach(self) -> tuple[Integers, Integers]:
+        (length, low, high), size = self.gaps, len(self.pieces.of_cell)
         ended = np.bincount(np.maximum.accumulate(high), length, size + 1)[:size]
         begun = np.bincount(np.minimum.accumulate(low[::-1])[::-1], length, size)
         return np.cumsum(ended).astype(np.int64), np.cumsum(begun).astype(np.int64)

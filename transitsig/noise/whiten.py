@@ -10,13 +10,13 @@ from transitsig.noise.cells import FEWEST_CELLS, Cells
 from transitsig.noise.defects import find_defects, find_strong_events
 from transitsig.noise.events import Events
 from transitsig.noise.gaussianize import gaussianize, local_scatter
-from transitsig.noise.learning import first_spectra, learn_spectra
+from transitsig.noise.learning import first_spectra, is_settled, learn_spectra
 from transitsig.noise.lines import coherent_part
 from transitsig.noise.model import Noise
-from transitsig.noise.precision import Pieces, Precision
+from transitsig.noise.precision import Pieces
 
-_MOST_MASKING_ROUNDS = 3
-_NEWLY_MASKED = 0.004  # share of the cells; after less, another look finds little
+_MOST_MASKING_ROUNDS = 4
+_NEWLY_MASKED = 0.03  # share of the cells; after less, another look finds little
 
 
 def learn_noise(
@@ -36,28 +36,24 @@ def learn_noise(
 
 def relearn_noise(before: Noise, flux: Floats, removed: Booleans, seed: int) -> Events:
     """Learn the noise again once signals are subtracted from `flux` or marked as `removed`."""
-    noise = replace(before, flux=flux, removed=removed)
-    spectra = learn_spectra(flux, _quiet_pieces(noise), noise.spectra, seed, most_rounds=1)
-    noise = replace(noise, spectra=spectra)
-    events = Events(_with_spectra(replace(noise, flux=_without_outliers(noise)), seed))
+    # While learning, strong events count as removed: they would inflate the spectrum, and the
+    # filter's ringing around them would hide their neighbours.
+    lines = np.zeros(len(flux))
+    quiet = replace(before, flux=flux, removed=removed | before.strong, lines=lines)
+    quiet = replace(quiet, spectra=learn_spectra(flux, quiet.pieces, quiet.spectra, seed, 1))
+    quiet = _with_spectra(replace(quiet, flux=_without_outliers(quiet)), seed)
     for _ in range(_MOST_MASKING_ROUNDS):
-        noise = events.noise
-        defect = noise.defect | find_defects(events) if noise.empirical else noise.defect
-        strong = noise.strong | find_strong_events(events)
-        new = (noise.usable & ((defect & ~noise.defect) | (strong & ~noise.strong))).sum()
-        masked = replace(noise, defect=defect, strong=strong)
-        if not new or _quiet_pieces(masked).usable.sum() < noise.usable.sum() / 3:
+        events = Events(quiet, rough=True)
+        defect = quiet.defect | find_defects(events) if quiet.empirical else quiet.defect
+        strong = quiet.strong | find_strong_events(events)
+        masked = replace(quiet, defect=defect, strong=strong, removed=removed | strong)
+        left = masked.pieces.usable.sum() / quiet.usable.sum()
+        if left == 1 or left < 0.4:
             break
-        events = Events(_with_spectra(masked, seed))
-        if new < _NEWLY_MASKED * noise.usable.sum():
+        earlier, quiet = quiet.spectra, _with_spectra(masked, seed)
+        if left > 1 - _NEWLY_MASKED and is_settled(earlier, quiet.spectra):
             break
-    return events
-
-
-def _quiet_pieces(noise: Noise) -> Pieces:
-    return Pieces(
-        noise.cells, noise.cells.observed & ~(noise.removed | noise.defect | noise.strong)
-    )
+    return Events(replace(quiet, removed=removed, lines=_lines(quiet)))
 
 
 def _without_outliers(noise: Noise) -> Floats:
@@ -66,18 +62,21 @@ def _without_outliers(noise: Noise) -> Floats:
         own = np.flatnonzero(noise.usable & (noise.cells.group == group))
         if len(own):
             # Each cell's distance from what all the others predict for it.
-            residual = (noise.weighted + noise.lines)[own] / spectrum.toeplitz[spectrum.order]
+            residual = noise.weighted[own] / spectrum.toeplitz[spectrum.order]
             scatter = local_scatter(residual)
             flux[own] += scatter * gaussianize(residual / scatter) - residual
     return flux
 
 
 def _with_spectra(noise: Noise, seed: int) -> Noise:
-    """Learn the spectra, and then the lines, from the cells that hold only noise."""
-    cells, quiet = noise.cells, _quiet_pieces(noise)
-    spectra = learn_spectra(noise.flux, quiet, noise.spectra, seed)
-    weighted, lines = Precision(quiet, spectra).weigh(noise.flux), np.zeros(len(cells.time))
-    for group, spectrum in enumerate(spectra):
+    return replace(noise, spectra=learn_spectra(noise.flux, noise.pieces, noise.spectra, seed))
+
+
+def _lines(noise: Noise) -> Floats:
+    cells, lines = noise.cells, np.zeros(len(noise.flux))
+    for group, spectrum in enumerate(noise.spectra):
         own = cells.group == group
-        lines[own] = coherent_part(cells.time[own], weighted[own], quiet.usable[own], spectrum)
-    return replace(noise, spectra=spectra, lines=lines)
+        lines[own] = coherent_part(
+            cells.time[own], noise.weighted[own], noise.usable[own], spectrum
+        )
+    return lines

@@ -2,6 +2,7 @@
 
 A series is cut into rows of `period` bins. A node of the tree holds, for each total drift across
 its rows, their sum along that drift. Empty rows are left out of the tree, so gaps cost nothing.
+Each row repeats its first bins after its last, so that a whole vector can be read at any phase.
 """
 
 from typing import Any
@@ -17,6 +18,7 @@ from transitsig.compiled import kernel, subroutine
 LANES = 32
 _VECTOR = ir.VectorType(ir.IntType(16), LANES)
 _MOST_LEVELS = 64
+_ONE = 1 << 32
 
 
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
@@ -54,26 +56,36 @@ def _any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any
 
 
 @subroutine
-def _add(work: Integers, out: int, left: int, right: int, count: int) -> None:
-    """May write up to LANES bins too many, which later writes replace."""
-    done = 0
-    while done < count:
+def _add(
+    work: Integers, out: int, left: int, right: int, shift: int, period: int, lanes: int
+) -> None:
+    """out = left + right, with the second rolled by `shift`."""
+    done, right = 0, right + shift
+    while done < period - shift:
         _add_lanes(work, out + done, left + done, right + done)
-        done += LANES
+        done += lanes
+    right -= period
+    while done < period + LANES:
+        _add_lanes(work, out + done, left + done, right + done)
+        done += lanes
 
 
 @subroutine
-def _highest(work: Integers, left: int, right: int, count: int, best: int) -> tuple[int, int]:
-    """The largest sum above `best` and its place, which is -1 if there is none."""
-    place, done = -1, 0
-    while done < count:
-        if _any_lane_above(work, left + done, right + done, np.int16(best)):
-            for at in range(done, min(done + LANES, count)):
-                total = work[np.uintp(left + at)] + work[np.uintp(right + at)]
-                if total > best:
-                    best, place = total, at
-        done += LANES
-    return best, place
+def _highest(
+    work: Integers, left: int, right: int, shift: int, period: int, lanes: int, best: int
+) -> tuple[int, int]:
+    """The largest such sum above `best`, and its phase, which is -1 if there is none."""
+    phase, done, right = -1, 0, right + shift
+    for end in (period - shift, period):
+        while done < end:
+            if _any_lane_above(work, left + done, right + done, np.int16(best)):
+                for at in range(done, min(done + lanes, period)):
+                    total = work[np.uintp(left + at)] + work[np.uintp(right + at)]
+                    if total > best:
+                        best, phase = total, at
+            done += lanes
+        right -= period
+    return best, phase
 
 
 @subroutine
@@ -108,6 +120,7 @@ def fold(
     stretches: Integers,
     shortest: int,
     longest: int,
+    lanes: int,
     filled: Integers,
     stack: Integers,
     hits: Integers,
@@ -116,10 +129,11 @@ def fold(
 
     `buffers` says where two scratch areas of `work` begin. `hits` keeps the best phases, at most
     one for each trial period, as rows of: sum, period, first row, rows spanned, drift, phase.
+    `lanes` is LANES: as a constant it makes the compiler unroll the short loops, at a loss.
     """
     weakest = 0
     for period in range(shortest, longest + 1):
-        stride = (period + LANES - 1) // LANES * LANES
+        stride = (period + 2 * LANES - 1) // LANES * LANES
         count = _filled_rows(stretches, period, filled)
         # Depth first, so that a node's rows are still in the cache when it is merged.
         stack[0, 0], stack[0, 1], stack[0, 2] = 0, count - 1, 0
@@ -147,24 +161,20 @@ def fold(
             below = buffers[(depth + 1) % 2]
             left_rows = below + top * stride if left_span else top * period
             right_rows = below + later * stride if right_span else later * period
-            left_rate, shift_rate = left_span / span, (later - top) / span
-            wrapped = 0
+            # Drifts are shared out in fixed point, rounding ties so that both ends stay exact.
+            left_rate, shift_rate = int(left_span / span * _ONE), int((later - top) / span * _ONE)
+            out, wrapped = buffers[depth % 2] + top * stride, 0
             for drift in range(span + 1 if depth else span):
-                moved = int(drift * shift_rate + 0.499)
-                left = left_rows + int(drift * left_rate + 0.501) * stride
+                moved = (drift * shift_rate + _ONE * 499 // 1000) >> 32
+                left = left_rows + ((drift * left_rate + _ONE * 501 // 1000) >> 32) * stride
                 right = right_rows + min(drift - moved, right_span) * stride
-                if moved - wrapped >= period:
-                    wrapped += period
-                shift = moved - wrapped
-                head = period - shift
+                wrapped += period if moved - wrapped >= period else 0
                 if depth:
-                    out = buffers[depth % 2] + (top + drift) * stride
-                    _add(work, out, left, right + shift, head)
-                    _add(work, out + head, left + head, right, shift)
+                    _add(work, out + drift * stride, left, right, moved - wrapped, period, lanes)
                     continue
-                best, phase = _highest(work, left, right + shift, head, hits[weakest, 0])
-                best, place = _highest(work, left + head, right, shift, best)
-                phase = head + place if place >= 0 else phase
+                best, phase = _highest(
+                    work, left, right, moved - wrapped, period, lanes, hits[weakest, 0]
+                )
                 if phase >= 0:
                     hits[weakest, 0], hits[weakest, 1], hits[weakest, 2] = best, period, top
                     hits[weakest, 3], hits[weakest, 4], hits[weakest, 5] = span, drift, phase
@@ -182,14 +192,14 @@ def best_folds(
     `stretches` lists the first and last bin of each part of the series that is not all zeros.
     """
     rows = len(series) // shortest + 2
-    room = (len(series) + 2 * longest + LANES * (rows + 4)) // LANES * LANES
+    room = (len(series) + 2 * longest + 2 * LANES * (rows + 4)) // LANES * LANES
     space = np.empty(3 * room + LANES, dtype=np.int16)
     work = space[-space.ctypes.data % (2 * LANES) // 2 :]  # rows then start on cache lines
     work[: len(series)], work[len(series) : room] = series, 0
     hits = np.zeros((keep, 6), dtype=np.int64)
     hits[:, 0] = np.iinfo(np.int16).min
     filled, stack = np.empty(rows, dtype=np.int64), np.empty((_MOST_LEVELS, 3), dtype=np.int64)
-    fold(work, np.array([room, 2 * room]), stretches, shortest, longest, filled, stack, hits)
+    fold(work, np.array([room, 2 * room]), stretches, shortest, longest, LANES, filled, stack, hits)
 
     total, period, top, span, drift, phase = hits[hits[:, 1] > 0].T
     slope, middle = drift / span, span // 2

@@ -12,9 +12,10 @@ from transitsig.settings import Settings
 from transitsig.star import Star
 
 _SHORTEST_PERIOD = 0.5
-_CLOSEST_ORBIT = 1.5  # stellar radii
+_CLOSEST_ORBIT = 1.25  # stellar radii
 _LONGEST_SHARE = 0.35  # of an orbit spent in transit
-_QUANTILES = (0.03, 0.998)  # below the first, transits graze and are too weak to be worth the cost
+_QUANTILES = (0.05, 0.998)  # below the first, transits graze and are too weak to be worth the cost
+_UNLIKELY = 0.15
 _LONGEST_EXPOSURE = 10 / 1440
 _EXPOSURES_PER_TRANSIT = 8
 
@@ -55,6 +56,12 @@ class Plan:
             high = np.maximum(high, 2 * low)
         high = np.minimum(self.duration_max or high, _LONGEST_SHARE * period)
         return low if self.duration_min else np.minimum(low, high / 2), high
+
+    def likely_duration(self, period: Floats) -> Floats:
+        """Few transits are shorter than this."""
+        if self.prior == "realistic":
+            return self.ratio.quantile(_UNLIKELY) * self.central_duration(period)
+        return self.duration_limits(period)[0]
 
     @cached_property
     def duration_range(self) -> tuple[float, float]:

@@ -98,10 +98,15 @@ def injection(star: Case, number: int) -> Case:
         transits = np.sum(seen * star.cadence > 0.75 * planet.duration)
 
     snr = INJECTED_SNR[(number + zlib.crc32(star.star.encode())) % len(INJECTED_SNR)]
+    return with_planet(replace(star, variant=variant), planet, snr)
+
+
+def with_planet(star: Case, planet: Planet, snr: float) -> Case:
+    """The star with this planet's transits, scaled to the given SNR."""
     dipped = [(t, f, planet.dip(t, star.cadence)) for t, f in star.pieces]
     scale = snr / np.sqrt(sum(_information(*piece, star.cadence) for piece in dipped))
     pieces = tuple((t, (1 + f) * (1 + scale * dip) - 1) for t, f, dip in dipped)
-    return replace(star, variant=variant, pieces=pieces, planet=planet, snr=snr)
+    return replace(star, pieces=pieces, planet=planet, snr=snr)
 
 
 def _information(time: np.ndarray, flux: np.ndarray, dip: np.ndarray, cadence: float) -> float:

@@ -122,7 +122,7 @@ def surveys(scratch: Path) -> Rows:
         (folder / "targets.txt").write_text("\n".join(map(str, copies)))
         for count, arguments in [
             (_BATCH, ("batch", folder / "targets.txt", "-o", folder / "batch")),
-            (_INJECTIONS, ("inject", star, "--count", _INJECTIONS, "-o", folder / "inject")),
+            (_INJECTIONS, ("inject", star, "--trials", _INJECTIONS, "-o", folder / "inject")),
         ]:
             run = once(lambda arguments=arguments: command(*arguments))  # a second would resume
             times = seconds(run.wall), seconds(run.wall / count)

@@ -1,5 +1,5 @@
 # Choose parts by name: make bench PARTS="rows threads". See docs/speed.md and docs/recovery.md.
-.PHONY: bench bench-features bench-recovery
+.PHONY: bench bench-features bench-recovery bench-survey
 
 bench: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/speed.py $(PARTS)
@@ -9,3 +9,6 @@ bench-features: $(VENV)/.installed-bench
 
 bench-recovery: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/recovery.py
+
+bench-survey: $(VENV)/.installed-bench
+	$(PYTHON) benchmarks/survey.py $(PARTS)

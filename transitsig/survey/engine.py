@@ -68,7 +68,8 @@ def _run_together(
 ) -> Iterator[tuple[list[int], list[Reply] | None]]:
     from distributed import as_completed
 
-    waiting, running, size = deque(range(count)), {}, 1
+    waiting, size = deque(range(count)), 1
+    running: dict[Future, list[int]] = {}
     finished = as_completed(loop=client.loop)
     while waiting or running:
         room = _TASKS_PER_THREAD * _threads(client)

@@ -71,7 +71,7 @@ def find_shared(rows: Records, star: Integers) -> tuple[Integers, Floats]:
     reach = np.sqrt(2) * _SIGMAS * signals.period_err
     for ratio in _PERIOD_RATIOS:
         low, high = signals.between(*ratio * (signals.period + np.array([-reach, reach])))
-        for one in np.flatnonzero(high - low > (ratio == 1)):
+        for one in np.flatnonzero(high - low > (ratio == 1)).tolist():
             others = signals.order[low[one] : high[one]]
             chance = np.where(star[others] != star[one], signals.chance(one, others, ratio), np.inf)
             if chance.min() < best[one]:

@@ -1,0 +1,16 @@
+"""The columns that surveys add to those of a single search."""
+
+from transitsig.columns import columns_of
+from transitsig.survey.catalog import CANDIDATE_COLUMNS
+from transitsig.survey.completeness import Cell
+from transitsig.survey.star_job import TARGET_COLUMNS
+from transitsig.survey.summary import Summary
+from transitsig.survey.trial_job import Trial
+
+SURVEY_TABLES = {
+    "catalog_candidates": CANDIDATE_COLUMNS,
+    "catalog_targets": TARGET_COLUMNS,
+    "survey": columns_of(Summary),
+    "injections": columns_of(Trial),
+    "completeness": columns_of(Cell),
+}

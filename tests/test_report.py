@@ -16,7 +16,7 @@ from transitsig.report.photometry import Photometry, binned
 from transitsig.report.timeline import Timeline
 from transitsig.simulation import make_planet, simulate
 
-PLANET = make_planet(3.1, 900, 1326.0)
+PLANET = make_planet(3.1, 2000, 1326.0)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_the_fold_shows_the_tabulated_values_and_the_data_follow_them(result):
     assert -scale * model.min() == pytest.approx(row["depth_ppm"], rel=2e-3)
     assert np.ptp(hours[model < 0]) == pytest.approx(row["duration_hours"], abs=0.2)
     x, y = fold.lines[0].get_data()
-    assert -scale * y[abs(x) < 0.4].mean() == pytest.approx(900, rel=0.1)
+    assert -scale * y[abs(x) < 0.4].mean() == pytest.approx(2000, rel=0.1)
     texts = [text.get_text() for text in page.findobj(Text)]
     assert with_error(row["period_days"], row["period_err_days"]) in texts
 

@@ -45,10 +45,10 @@ def _candidate(row: Any) -> list[str]:
         f"{row['duration_hours']:.2f}",
         f"{row['depth_ppm']:.0f}",
         "-" if math.isnan(radius) else f"{radius:.2f}",
-        f"{row['snr']:.1f}",
-        f"{row['ln_bayes_factor']:.1f}",
+        f"{row['snr']:z.1f}",
+        f"{row['ln_bayes_factor']:z.1f}",
         p_value_text(row["log10_p_value"]),
-        f"{row['sigma']:.1f}",
+        f"{row['sigma']:z.1f}",
         click.style(disposition, fg=_COLOURS.get(disposition)) + flags,
     ]
 
@@ -58,7 +58,7 @@ def _single(row: Any) -> list[str]:
         f"{row['time']:.4f}",
         f"{row['duration_hours']:.2f}",
         f"{row['depth_ppm']:.0f}",
-        f"{row['snr']:.1f}",
+        f"{row['snr']:z.1f}",
         f"{row['p_value']:.2g}",
         f"{row['period_min_days']:.0f} to {row['period_max_days']:.0f}",
     ]

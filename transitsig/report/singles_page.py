@@ -20,7 +20,7 @@ def singles_page(data: Photometry) -> Figure:
     )
     columns = min(len(shown), _COLUMNS)
     grid = page.add_gridspec(
-        max(-(-len(shown) // columns), 2), columns,
+        max(-(-len(shown) // columns), min(columns, 2)), columns,
         left=0.07, right=0.97, top=0.88, bottom=0.06, hspace=0.38, wspace=0.24,
     )  # fmt: skip
     flux = data.residual + 1e6 * data.curve["trend"]

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from astropy.table import Table
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
@@ -40,6 +41,13 @@ class Job:
 
     def save(self, figure: Figure, name: str) -> None:
         figure.savefig(self.folder / f"{name}.png", dpi=80, metadata={"Software": None})
+
+    def store(self, name: str, rows: list[dict[str, object]]) -> None:
+        """Keep a simulation, so that the figures which share it need not run it again."""
+        Table(rows).write(self.folder / f"{name}.ecsv", overwrite=True)
+
+    def load(self, name: str) -> Table:
+        return Table.read(self.folder / f"{name}.ecsv")
 
 
 def main(reproduce: Callable[[Job], Iterable[Claim]]) -> None:

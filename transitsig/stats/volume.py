@@ -56,6 +56,12 @@ def ln_posterior_volume(
     raise ValueError(f"unknown integrator {method!r}: choose grid, cubature or laplace")
 
 
+def laplace_covariance(ln_ratio: LnPosterior, steps: Floats) -> Floats:
+    """Σ of eq. 4, for a function that has its peak, of height 0, at the origin."""
+    axes = _gaussian_frame(ln_ratio, steps, _LAPLACE_DROP).axes
+    return axes.T @ axes
+
+
 def _laplace(ln_ratio: LnPosterior, steps: Floats) -> float:
     """Eq. 4: the Gaussian with the curvature of the very top, less what lies beyond a limit."""
     shape = _gaussian_frame(ln_ratio, steps, _LAPLACE_DROP)

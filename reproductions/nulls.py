@@ -1,0 +1,46 @@
+"""Search pure noise under each prior. Figures 4, 6 and 7 read the outcome."""
+
+import math
+from dataclasses import astuple
+
+import numpy as np
+from rich.progress import track
+
+from reproductions import harness
+from reproductions.harness import Claim, Job
+from reproductions.synthetic import INTEGRATORS, Search, SyntheticStar
+from transitsig.inference.selection import refined_peaks
+
+
+def integrate_best_peak(search: Search, refinement: float | None) -> dict[str, object]:
+    """The search's own result, then ln B of the same peak by each other integrator."""
+    detection, peak = search.best()
+    top = np.array(astuple(detection.ephemeris))
+    row = {"snr": detection.snr, "energy": detection.energy, "grid": detection.ln_bayes_factor}
+    for integrator in INTEGRATORS[1:]:
+        row[integrator] = peak.posterior.ln_bayes_factor(top, integrator)[0]
+    finer = peak.posterior.ln_bayes_factor(top, "grid", refinement)[0] if refinement else math.nan
+    return row | {"finer": finer, "p_value": detection.p_value}
+
+
+def simulate(job: Job) -> list[Claim]:
+    config, star = job.config, SyntheticStar(job.config)
+    best, highest = [], []
+    for series in track(range(config.null_series), "Searching noise"):
+        refinement = config.refinement if series < config.finer_series else None
+        for search in star.searches(star.noise(np.random.default_rng([config.seed, 0, series]))):
+            label = {"series": series, "prior": search.prior.plan.prior}
+            best.append(label | integrate_best_peak(search, refinement))
+            if label["prior"] != "realistic":
+                peaks = refined_peaks(search.events, search.prior, search.peaks)[:5]
+                highest += [
+                    label | {"period": peak.template[0], "duration": peak.template[2]}
+                    for peak in peaks
+                ]
+    job.store("null_peaks", highest)
+    job.store("nulls", best)
+    return []
+
+
+if __name__ == "__main__":
+    harness.main(simulate)

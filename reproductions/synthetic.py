@@ -1,0 +1,85 @@
+"""Gaussian noise with Kepler-90's spectrum, planets to put in it, and the package's search of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+from scipy import fft
+
+from transitsig import Settings, pipeline
+from transitsig.arrays import Floats
+from transitsig.inference.detection import Detection, Peak
+from transitsig.inference.prior import Prior
+from transitsig.inference.selection import best_detection
+from transitsig.lightcurve import LightCurve, Segment
+from transitsig.noise.events import Events
+from transitsig.scan.peaks import Peaks, scan
+from transitsig.simulation import MISSIONS
+
+PRIORS = ("circular", "wide", "realistic")
+INTEGRATORS = ("grid", "cubature", "laplace")
+CADENCE = MISSIONS["kepler"].cadence
+_UNSEEN_DAYS = 40  # keep the end of a periodic series apart from its start
+
+
+def noise_power(
+    frequency: Floats,
+    white_ppm: float,
+    spot_power: float,
+    spot_frequency: float,
+    spot_slope: float,
+    granule_power: float,
+    granule_frequency: float,
+) -> Floats:
+    """Scaled so that white noise has its variance. Frequencies are in cycles a day."""
+    spots = spot_power / (1 + (frequency / spot_frequency) ** spot_slope)
+    granules = granule_power / (1 + (frequency / granule_frequency) ** 2)
+    return (1e-6 * white_ppm) ** 2 * (1 + spots + granules)
+
+
+@dataclass(frozen=True)
+class Search:
+    """One light curve, scanned under one prior."""
+
+    events: Events
+    prior: Prior
+    peaks: Peaks
+
+    def best(self) -> tuple[Detection, Peak]:
+        return best_detection(self.events, self.prior, self.peaks, "grid")
+
+
+class SyntheticStar:
+    """Evenly sampled and without gaps, as in the paper."""
+
+    def __init__(self, config: SimpleNamespace):
+        self.settings = Settings(**config.search)
+        self.time = np.arange(0, config.days, CADENCE)
+        self._size = fft.next_fast_len(int((config.days + _UNSEEN_DAYS) / CADENCE), real=True)
+        self._root_power = np.sqrt(
+            noise_power(fft.rfftfreq(self._size, CADENCE), **config.spectrum)
+        )
+
+    def noise(self, rng: np.random.Generator) -> Floats:
+        white = fft.rfft(rng.normal(size=self._size))
+        return fft.irfft(white * self._root_power, self._size)[: len(self.time)]
+
+    def whitened(self, signal: Floats) -> Floats:
+        """Eq. 35, with the true spectrum: the norm of the result is the signal's true SNR."""
+        return fft.irfft(fft.rfft(signal, self._size) / self._root_power, self._size)
+
+    def at_snr(self, signal: Floats, snr: float) -> Floats:
+        return signal * snr / np.linalg.norm(self.whitened(signal))
+
+    def searches(self, flux: Floats, priors: tuple[str, ...] = PRIORS) -> Iterator[Search]:
+        """The first stages of `transitsig.search`. The noise is learned from the series itself."""
+        lightcurve = LightCurve("synthetic", (Segment(self.time, flux, CADENCE),))
+        plans = [
+            pipeline.plan_search(lightcurve, self.settings.updated({"prior": prior}))
+            for prior in priors
+        ]
+        widest = max(plans, key=lambda plan: plan.duration_range[1])
+        events = pipeline.learn_events(lightcurve, widest, self.settings)
+        for plan in plans:
+            yield Search(events, Prior(events, plan), scan(events, plan))

@@ -33,7 +33,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
 
     precision = np.linalg.inv(laplace_covariance(ln_ratio, frame.steps[0]))
     figure, axes = harness.panels(3, 2)
-    grid = np.stack(np.meshgrid(*2 * [np.linspace(-2.5, 2.5, 61)]), axis=-1)
+    grid = np.stack(np.meshgrid(*2 * [np.linspace(-1.4, 1.4, 61)]), axis=-1)
     for column, (first, second) in enumerate(combinations(range(3), 2)):
         offsets = grid @ np.diag(frame.steps[0])[[first, second]]
         exact = ln_ratio(offsets.reshape(-1, 3)).reshape(grid.shape[:2])

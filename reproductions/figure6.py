@@ -1,6 +1,7 @@
 """Figure 6: where the peaks of noise fall, against Jeffreys' prior and two sets of scalings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,17 +9,24 @@ from scipy import integrate, stats
 
 from reproductions import harness
 from reproductions.harness import Claim, Job
-from reproductions.synthetic import Search, SyntheticStar
+from reproductions.synthetic import CADENCE, Search, SyntheticStar
 from transitsig.arrays import Floats
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
+from transitsig.inference.posterior import Frame
+from transitsig.noise.events import Events
+from transitsig.stats.volume import ln_posterior_volume
+from transitsig.transit import Ephemeris, template
 
 # The largest gap between two cumulative distributions that we call a match. The paper claims
-# only a reasonable approximation, which a formal test on 1500 peaks would be too strict for.
+# only a reasonable approximation, for which a formal test on 1500 peaks would be too strict.
 _MATCH = 0.1
+_VOLUME = "1 / V_post"
 _PHASES = (np.arange(4) + 0.5) / 4
+_TYPICAL_PERIOD = 100.3
+_CLEAR = 1.03
 
 
-def jeffreys_density(search: Search, periods: Floats, durations: Floats) -> Floats:
+def fisher_density(search: Search, periods: Floats, durations: Floats) -> Floats:
     """The search's own prior (eq. 39), per unit of period and of ln duration, over all phases."""
     period, phase, duration = np.broadcast_arrays(periods, _PHASES[:, None, None], durations)
     templates = np.stack([period, phase * period, duration], axis=-1).reshape(-1, 3)
@@ -27,27 +35,38 @@ def jeffreys_density(search: Search, periods: Floats, durations: Floats) -> Floa
     return density.mean(axis=0) * periods
 
 
+def ln_volumes(star: SyntheticStar, search: Search, duration: float, snr: float) -> list[float]:
+    """Of a noiseless peak: with its duration fixed, and with ln duration free."""
+    planet = Ephemeris(_TYPICAL_PERIOD, star.time.mean(), duration)
+    noise = search.events.noise
+    dips = star.at_snr(-template(planet.offset(noise.cells.time), duration, CADENCE), snr)
+    likelihood = Likelihood(Events(replace(noise, flux=dips, lines=0 * dips)), GAUSSIAN)
+    frame = Frame.around(np.array([[planet.period, planet.epoch, duration]]), likelihood)
+
+    def energy(offsets: Floats) -> Floats:
+        padded = np.pad(offsets, ((0, 0), (0, 3 - offsets.shape[1])))
+        return likelihood(frame.moved(padded[:, None])[:, 0]).energy
+
+    return [ln_posterior_volume(energy, np.zeros(size), frame.steps[0, :size]) for size in (2, 3)]
+
+
 def compare(
-    axes: Axes, name: str, peaks: Floats, grid: Floats, jeffreys: Floats, powers: dict[str, float]
+    axes: Axes, name: str, peaks: Floats, grid: Floats, curves: dict[str, Floats]
 ) -> Iterator[Claim]:
     """Draw one marginal distribution, and measure how far each prediction is from it."""
-    edges = np.geomspace(grid[0], grid[-1], 13)
-    axes.hist(peaks, edges, density=True, color="0.82", label="noise peaks")
-    curves = {"Fisher matrix": jeffreys} | {label: grid**power for label, power in powers.items()}
-    distances = {}
-    for style, (label, density) in zip(("-", "--", ":"), curves.items(), strict=False):
+    axes.hist(peaks, np.geomspace(grid[0], grid[-1], 11), density=True, color="0.85")
+    for style, (label, density) in zip(("-", "-.", "--", ":"), curves.items(), strict=False):
         below = integrate.cumulative_trapezoid(density, grid, initial=0)
         axes.loglog(grid, density / below[-1], style, label=label)
-        ranks = np.interp(peaks, grid, below / below[-1])
-        distances[label] = stats.kstest(ranks, "uniform").statistic
-    axes.set(xlabel=f"{name} (d)", ylabel="density")
-    axes.legend()
-    for label, distance in distances.items():
-        quantity, ours = f"Fig. 6: {name}", f"KS distance {distance:.3f}"
-        if label == "Fisher matrix":
-            yield Claim(quantity, "Jeffreys' prior", ours, distance < _MATCH)
+        distance = stats.kstest(np.interp(peaks, grid, below / below[-1]), "uniform").statistic
+        row = (f"Fig. 6: {name}", label, f"KS distance {distance:.3f}")
+        if label == _VOLUME:
+            yield Claim(*row, distance < _MATCH)
         else:
-            yield Claim(quantity, label, ours, None, "agrees" if distance < _MATCH else "differs")
+            yield Claim(*row, None, "agrees" if distance < _MATCH else "differs")
+    axes.set(xlabel=f"{name} (d)", ylabel="density of noise peaks")
+    axes.tick_params(axis="x", which="minor", labelbottom=False)
+    axes.legend()
 
 
 def reproduce(job: Job) -> Iterator[Claim]:
@@ -56,25 +75,40 @@ def reproduce(job: Job) -> Iterator[Claim]:
     wide, circular = star.searches(flux, ("wide", "circular"))
     free, fixed = (peaks[peaks["prior"] == prior] for prior in ("wide", "circular"))
     plan = wide.prior.plan
-    periods, durations = (
-        np.geomspace(plan.period_min, plan.period_max, 60),
-        np.geomspace(*plan.duration_range, 40),
-    )
-    # The longest transits do not fit in the shortest orbits.
-    joint = jeffreys_density(wide, periods, durations[:, None]) / durations[:, None]
-    tied = jeffreys_density(circular, periods, plan.central_duration(periods))[0]
+    periods = np.geomspace(plan.period_min, plan.period_max, 60)
+    durations, central = np.geomspace(*plan.duration_range, 25), plan.central_duration(periods)
+    joint = fisher_density(wide, periods, durations[:, None]) / durations[:, None]
+
+    # A peak's width in period grows as P, and so does the range of epochs. They cancel, and the
+    # number of states in a unit of period depends on the duration alone.
+    snr = np.median(job.load("nulls")["snr"])
+    ln_fixed, ln_free = np.transpose([ln_volumes(star, wide, each, snr) for each in durations])
 
     figure, axes = harness.panels(3)
-    by_period, by_duration = np.trapezoid(joint, durations, axis=0), np.trapezoid(joint, periods)
-    yield from compare(
-        axes[0], "period, wide prior", free["period"], periods, by_period, {"eq. 41, constant": 0}
-    )
-    scalings = {"eq. 41, τ^(−2)": -2.0, "counting, τ^(−3)": -3.0}
-    yield from compare(
-        axes[1], "duration, wide prior", free["duration"], durations, by_duration, scalings
-    )
-    scalings = {"eq. 42, P^(−1/3)": -1 / 3, "counting, P^(−2/3)": -2 / 3}
-    yield from compare(axes[2], "period, circular prior", fixed["period"], periods, tied, scalings)
+    curves = {
+        _VOLUME: np.ones(len(periods)),
+        "Fisher matrix": np.trapezoid(joint, durations, axis=0),
+    }
+    yield from compare(axes[0], "period, wide prior", free["period"], periods, curves)
+    curves = {
+        _VOLUME: np.exp(-ln_free) / durations,
+        "Fisher matrix": np.trapezoid(joint, periods),
+        "eq. 41, τ^(−2)": durations**-2,
+        "counting, τ^(−3)": durations**-3,
+    }
+    # A peak that is pressed against a limit belongs to a duration beyond it.
+    inner = np.geomspace(durations[0] * _CLEAR, durations[-1] / _CLEAR, len(durations))
+    clear = free["duration"][(inner[0] < free["duration"]) & (free["duration"] < inner[-1])]
+    curves = {label: np.interp(inner, durations, density) for label, density in curves.items()}
+    yield from compare(axes[1], "duration, wide prior", clear, inner, curves)
+    axes[1].set_xticks([0.15, 0.3, 0.6, 1.2], ["0.15", "0.3", "0.6", "1.2"])
+    curves = {
+        _VOLUME: np.exp(-np.interp(central, durations, ln_fixed)),
+        "Fisher matrix": fisher_density(circular, periods, central)[0],
+        "eq. 42, P^(−1/3)": periods ** (-1 / 3),
+        "counting, P^(−2/3)": periods ** (-2 / 3),
+    }
+    yield from compare(axes[2], "period, circular prior", fixed["period"], periods, curves)
     job.save(figure, "figure6")
 
 

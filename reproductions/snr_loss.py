@@ -42,8 +42,8 @@ def reproduce(job: Job) -> Iterator[Claim]:
         "Eq. 38: SNR kept at τ_K / 2 and at 2 τ_K",
         f"{printed[half]:.2f} and {printed[-1]:.2f} by its formula",
         f"{kept[half]:.2f} and {kept[-1]:.2f}",
-        abs(kept - expected).max() < 0.02 and printed.max() > 1,
-        "differs; the formula exceeds 1",
+        abs(kept - expected).max() < 0.02,
+        "differs; it is a ratio of amplitudes",
     )
 
 

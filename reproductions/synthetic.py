@@ -1,4 +1,4 @@
-"""Gaussian noise with Kepler-90's spectrum, planets to put in it, and the package's search of it."""
+"""Gaussian noise with Kepler-90's spectrum, planets to put in it, and the search for them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -40,6 +40,10 @@ def command(inputs: tuple[str, ...], count: int, **options: Any) -> None:
     Each is judged against the power at neighbouring frequencies, so red noise is not significant.
     The p-value allows for the whole range of periods. The largest sinusoid is listed even when it
     is not significant, as a slow rotation often is not.
+
+    \b
+    Example:
+      transitsig periodogram star.fits --count 3 --period-min 0.1
     """
     import numpy as np
 

@@ -15,6 +15,9 @@ Integrator = Literal["grid", "cubature", "laplace"]
 
 # Each integrator takes its scale from where ln posterior has fallen by so much.
 _GRID_DROP, _CUBATURE_DROP, _LAPLACE_DROP = 1.0, 2.5, 0.05
+# The rule's points lie on axes and diagonals, as do the ridges of many peaks, which it then
+# overweights. Any oblique rotation avoids that.
+_ASKEW = np.array([[45, -10, 30], [18, 51, -10], [-26, 18, 45]]) / 55
 
 # Lengths are in widths of the peak.
 _SPACING = 1.0
@@ -74,7 +77,7 @@ def _cubature(ln_ratio: LnPosterior, steps: Floats) -> float:
     points, weights = degree_seven_rule()
     if len(steps) > points.shape[1]:
         raise ValueError("the cubature rule covers at most 3 dimensions")
-    points = points[:, : len(steps)]  # a projection of the rule has the same degree
+    points = points @ _ASKEW[:, : len(steps)]  # turning or projecting the rule keeps its degree
     shape = _gaussian_frame(ln_ratio, steps, _CUBATURE_DROP)
     terms = ln_ratio(points @ shape.axes) + (points**2 + LN_2PI).sum(axis=1) / 2 + np.log(weights)
     return shape.ln_determinant + float(np.logaddexp.reduce(terms))

@@ -8,9 +8,8 @@ import numpy as np
 
 from reproductions import harness
 from reproductions.harness import Claim, Job
-from reproductions.synthetic import CADENCE, SyntheticStar
+from reproductions.synthetic import CADENCE, SyntheticStar, displaced, peak_widths
 from transitsig.arrays import Floats
-from transitsig.inference.posterior import Frame
 from transitsig.stats.volume import laplace_covariance
 from transitsig.transit import Ephemeris, template
 
@@ -26,16 +25,16 @@ def reproduce(job: Job) -> Iterator[Claim]:
     (search,) = star.searches(flux, ("realistic",))
     detection, peak = search.best()
     top, posterior = np.array(astuple(detection.ephemeris)), peak.posterior
-    frame, height = Frame.around(top[None], posterior.likelihood), posterior.ln_density(top[None])
+    widths, height = peak_widths(top, config.days), posterior.ln_density(top[None])
 
     def ln_ratio(offsets: Floats) -> Floats:
-        return posterior.ln_density(frame.moved(offsets[:, None])[:, 0]) - height
+        return posterior.ln_density(displaced(top, offsets)) - height
 
-    precision = np.linalg.inv(laplace_covariance(ln_ratio, frame.steps[0]))
+    precision = np.linalg.inv(laplace_covariance(ln_ratio, widths / 10))
     figure, axes = harness.panels(3, 2)
     grid = np.stack(np.meshgrid(*2 * [np.linspace(-1.4, 1.4, 61)]), axis=-1)
     for column, (first, second) in enumerate(combinations(range(3), 2)):
-        offsets = grid @ np.diag(frame.steps[0])[[first, second]]
+        offsets = grid @ np.diag(widths)[[first, second]]
         exact = ln_ratio(offsets.reshape(-1, 3)).reshape(grid.shape[:2])
         gaussian = -((offsets @ precision) * offsets).sum(axis=-1) / 2
         for panel, values in zip(axes[column::3], (exact, gaussian), strict=True):

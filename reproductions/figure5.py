@@ -26,7 +26,9 @@ def reproduce(job: Job) -> Iterator[Claim]:
     figure.set_figwidth(5.6)
     shading = axes.contourf(periods, 24 * durations[:, 0], potential, 12)
     axes.plot(periods, 24 * plan.central_duration(periods), "C3", label="circular prior")
-    axes.hlines(24 * np.array(wide.plan.duration_range), *periods[[0, -1]], "k", ":", label="wide prior")
+    axes.hlines(
+        24 * np.array(wide.plan.duration_range), *periods[[0, -1]], "k", ":", label="wide prior"
+    )
     axes.set_ylim(24 * durations[0, 0], 30 * durations[-1, 0])
     axes.set(xscale="log", yscale="log", xlabel="period (d)", ylabel="duration (h)")
     axes.legend(loc="lower right")

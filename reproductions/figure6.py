@@ -9,10 +9,9 @@ from scipy import integrate, stats
 
 from reproductions import harness
 from reproductions.harness import Claim, Job
-from reproductions.synthetic import CADENCE, Search, SyntheticStar
+from reproductions.synthetic import CADENCE, Search, SyntheticStar, displaced, peak_widths
 from transitsig.arrays import Floats
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
-from transitsig.inference.posterior import Frame
 from transitsig.noise.events import Events
 from transitsig.stats.volume import ln_posterior_volume
 from transitsig.transit import Ephemeris, template
@@ -41,13 +40,14 @@ def ln_volumes(star: SyntheticStar, search: Search, duration: float, snr: float)
     noise = search.events.noise
     dips = star.at_snr(-template(planet.offset(noise.cells.time), duration, CADENCE), snr)
     likelihood = Likelihood(Events(replace(noise, flux=dips, lines=0 * dips)), GAUSSIAN)
-    frame = Frame.around(np.array([[planet.period, planet.epoch, duration]]), likelihood)
+    top = np.array([planet.period, planet.epoch, duration])
+    steps = peak_widths(top, star.time[-1]) / 10
 
     def energy(offsets: Floats) -> Floats:
         padded = np.pad(offsets, ((0, 0), (0, 3 - offsets.shape[1])))
-        return likelihood(frame.moved(padded[:, None])[:, 0]).energy
+        return likelihood(displaced(top, padded)).energy
 
-    return [ln_posterior_volume(energy, np.zeros(size), frame.steps[0, :size]) for size in (2, 3)]
+    return [ln_posterior_volume(energy, np.zeros(size), steps[:size]) for size in (2, 3)]
 
 
 def compare(

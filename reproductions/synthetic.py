@@ -38,6 +38,17 @@ def noise_power(
     return (1e-6 * white_ppm) ** 2 * (1 + spots + granules)
 
 
+def displaced(top: Floats, offsets: Floats) -> Floats:
+    """Templates near (period, epoch, duration), at offsets in period, epoch and ln duration."""
+    return np.c_[top[:2] + offsets[:, :2], top[2] * np.exp(offsets[:, 2])]
+
+
+def peak_widths(top: Floats, days: float) -> Floats:
+    """Roughly how far a weak peak reaches along those three axes."""
+    period, _, duration = top
+    return np.array([0.6 * duration * period / days, 0.2 * duration, 0.3])
+
+
 @dataclass(frozen=True)
 class Search:
     """One light curve, scanned under one prior."""

@@ -37,12 +37,16 @@ def transits(tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["linear", "periodogram", "counting", "bump_hunt"])
 def test_general_claims_hold(name, tmp_path):
-    claims = list(import_module(f"reproductions.{name}").reproduce(small(name, tmp_path, series=200)))
+    claims = list(
+        import_module(f"reproductions.{name}").reproduce(small(name, tmp_path, series=200))
+    )
     assert claims
     assert all(claim.holds for claim in claims)
 
 
-@pytest.mark.parametrize("name", ["figure3", "figure4", "figure5", "figure6", "figure7", "snr_loss"])
+@pytest.mark.parametrize(
+    "name", ["figure3", "figure4", "figure5", "figure6", "figure7", "snr_loss"]
+)
 def test_transit_figure_is_drawn(name, transits):
     claims = list(import_module(f"reproductions.{name}").reproduce(transits))
     assert (transits.folder / f"{name}.png").exists()

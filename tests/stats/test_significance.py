@@ -102,4 +102,4 @@ def test_sinusoid_formulas_follow_from_the_fisher_matrix():
 
 
 def test_narrow_band_is_one_frequency():
-    assert periodogram.sinusoid_log_p_value(30, 0, 100) == pytest.approx(-30)
+    assert periodogram.sinusoid_log_p_value(30, 1e-9, 100) == pytest.approx(-30)

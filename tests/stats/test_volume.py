@@ -69,9 +69,10 @@ def test_limit_near_the_peak_cuts_the_integral(method, limits):
     assert found == pytest.approx(exact, abs=0.04)
 
 
-def test_grid_on_a_slope_that_ends_in_a_corner():
+@pytest.mark.parametrize("outside", [-np.inf, np.nan])
+def test_grid_on_a_slope_that_ends_in_a_corner(outside):
     def ln_posterior(points):
-        return np.where((points >= 0).all(axis=1), -points @ [2.0, 50.0], -np.inf)
+        return np.where((points >= 0).all(axis=1), -points @ [2.0, 50.0], outside)
 
     found = ln_posterior_volume(ln_posterior, np.zeros(2), np.ones(2))
     assert found == pytest.approx(-math.log(100), abs=0.06)
@@ -108,7 +109,7 @@ def test_grid_matches_a_dense_sum_over_a_transit_in_noise(snr, seed):
     def unit_templates(points):
         durations = np.exp(points[:, 1:])
         shapes = template((time - points[:, :1]) / durations, 1, 0.05 / durations)
-        return shapes / np.linalg.norm(shapes, axis=1, keepdims=True)
+        return shapes / np.linalg.norm(shapes, axis=1, keepdims=True).clip(1e-9)
 
     data = snr * unit_templates(np.zeros((1, 2)))[0] + np.random.default_rng(seed).normal(size=81)
 

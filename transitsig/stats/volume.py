@@ -38,8 +38,8 @@ def ln_posterior_volume(
 ) -> float:
     """ln ∫ exp(ln_posterior(z) − ln_posterior(peak)) dz over the neighbourhood of a peak.
 
-    `ln_posterior` maps (n, d) points to n values, −inf outside the prior. `steps` guesses the
-    width along each axis, and may be from 10 times too narrow to 500 times too wide.
+    `ln_posterior` maps (n, d) points to n values, −inf or NaN outside the prior. `steps`
+    guesses the width along each axis, and may be 10 times too narrow or 500 times too wide.
     `refinement` divides the spacing of the grid.
     """
     peak, steps = np.asarray(peak, float), np.asarray(steps, float)
@@ -48,7 +48,7 @@ def ln_posterior_volume(
         raise ValueError(f"ln posterior is {top} at the peak")
 
     def ln_ratio(offsets: Floats) -> Floats:
-        return np.asarray(ln_posterior(peak + offsets), float) - top
+        return np.fmax(ln_posterior(peak + offsets), -np.inf) - top
 
     if method == "grid":
         return _grid(ln_ratio, steps, refinement, _MOST_RESTARTS)

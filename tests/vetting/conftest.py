@@ -31,7 +31,9 @@ class Bench:
         events, ephemeris = self.events(signal), ephemeris or signal.ephemeris
         overlap, information, _ = events.measure(self.times(ephemeris), ephemeris.duration)
         detection = SimpleNamespace(ephemeris=ephemeris, depth=overlap.sum() / information.sum())
-        return assess(events, detection, lightcurve or self.lightcurve, star or self.star, significant)
+        return assess(
+            events, detection, lightcurve or self.lightcurve, star or self.star, significant
+        )
 
     def singles(self, signal):
         return find_single_transits(self.events(signal), self.lightcurve, self.star, 0.01)

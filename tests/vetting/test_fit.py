@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from transitsig.inference.fit import fit_transits, template_solution
+from transitsig.inference.fit import template_solution
 from transitsig.inference.fit_profile import U2, Profiles
 from transitsig.inference.fit_series import Series
 from transitsig.orbit import Planet
@@ -21,7 +21,11 @@ def test_profiles_match_batman(impact, bite, duration, u1):
     orbit = batman.TransitParams()
     orbit.per, orbit.t0, orbit.ecc, orbit.w = 3.0, 0.0, 0.0, 90.0
     orbit.rp, orbit.a = profile.radius_ratio[0], profile.orbit_size[0]
-    orbit.inc, orbit.limb_dark, orbit.u = np.degrees(np.arccos(impact / orbit.a)), "quadratic", [u1, U2]
+    orbit.inc, orbit.limb_dark, orbit.u = (
+        np.degrees(np.arccos(impact / orbit.a)),
+        "quadratic",
+        [u1, U2],
+    )
     offset, exposure = duration * np.linspace(-0.7, 0.7, 31), 0.02
     samples = offset[:, None] + exposure * np.linspace(-0.495, 0.495, 100)
     expected = batman.TransitModel(orbit, samples.ravel()).light_curve(orbit).reshape(31, -1) - 1
@@ -49,7 +53,10 @@ def test_the_fit_ends_at_the_minimum_of_the_exact_chi2(kepler):
 
     steps = {"epoch": fit.epoch_err_days, "period_days": fit.period_err_days}
     for name, error in steps.items():
-        rises = [chi2(replace(fit, **{name: getattr(fit, name) + x})) - chi2(fit) for x in (error, -error)]
+        rises = [
+            chi2(replace(fit, **{name: getattr(fit, name) + x})) - chi2(fit)
+            for x in (error, -error)
+        ]
         assert rises == pytest.approx([1, 1], abs=0.5)
 
 
@@ -120,7 +127,9 @@ def test_wandering_transits_are_timed_and_do_not_blur_the_shape(kepler):
     delays = np.array([0.0, 0.03, 0.05, 0.02, -0.03, -0.05, -0.02, 0.45])
     result = kepler.assess(kepler.train(planet, delays=delays), planet.ephemeris)
     measured = np.array([(transit.time, transit.time_err_days) for transit in result.transits])
-    assert (abs(measured[:, 0] - kepler.times(planet.ephemeris) - delays) < 4 * measured[:, 1]).all()
+    assert (
+        abs(measured[:, 0] - kepler.times(planet.ephemeris) - delays) < 4 * measured[:, 1]
+    ).all()
     assert result.fit.duration_hours == pytest.approx(24 * planet.duration, rel=0.02)
     assert result.fit.depth_ppm == pytest.approx(4000, rel=0.02)
     assert result.fit.period_err_days > 0.01

@@ -21,6 +21,7 @@ _SUN_TEFF = 5772.0
 _EARTH_ORBIT_SIZE = 215.03
 _MOST_ROUNDS = 8
 _SETTLED_CHI2 = 5.0  # a step this small is good to a fraction of the errors
+_FAR = 0.005  # of the signal's χ²
 _LARGEST_SHIFT = 0.2  # durations in one round
 _REAL_SCATTER_SIGMA = 3.0
 _WANDERING_SIGMA = 5.0
@@ -73,13 +74,14 @@ def fit_transits(events: Events, ephemeris: Ephemeris, depth: float) -> Solution
 
 
 def _settle(events: Events, solution: Solution) -> Solution:
+    grid = solution.posterior
     for _ in range(_MOST_ROUNDS):
         schedule, model, nearby = solution.schedule, solution.model, solution.nearby
         (pull, weight), coupling = nearby.delays(), nearby.delay_coupling
         shifts = _shifts(schedule, pull, weight, nearby.duration)
         lost = schedule.respond(coupling, weight, nearby.duration) @ coupling.T
         folded = nearby.fold(shifts, lost)
-        posterior = shape_posterior(folded, model, solution.posterior)
+        posterior = shape_posterior(folded, model, grid)
 
         schedule = schedule.shifted(shifts, weight)
         better = replace(posterior.median, period=schedule.period)
@@ -91,6 +93,8 @@ def _settle(events: Events, solution: Solution) -> Solution:
             delays = replace(solution.delays, values=solution.delays.values - line_moved)
             return Solution(schedule, better, nearby, posterior, solution.depths, delays)
         solution = replace(_examine(events, schedule, better, nearby.outliers), posterior=posterior)
+        # After a long step the grid may have closed in on the wrong one of two modes.
+        grid = posterior if moved < _FAR * solution.depths.snr**2 + 100 else None
     return solution
 
 

@@ -6,6 +6,7 @@ from transitsig.arrays import Floats, Integers
 from transitsig.noise.events import Events
 
 _OUTLIER_SIGMA = 4.0
+_RINGING_CELLS = 21
 _MOST_OUTLIERS = 0.02  # share of the cells; more than that is a fault of the model
 
 
@@ -32,6 +33,10 @@ def find_outliers(
     neighbours = np.array([signed[:-2], signed[2:]]) * np.sign(excess)
     # In red noise an outlier drags its neighbours the other way; they are not at fault.
     far = (sigma > _OUTLIER_SIGMA) & (abs(neighbours) < sigma).all(axis=0)
+    ringing = np.convolve(
+        abs(residual) / np.sqrt(weight) * far, np.full(_RINGING_CELLS, 0.25), "full"
+    )
+    far &= sigma > ringing[_RINGING_CELLS // 2 :][: len(cells)]
     if far.sum() > max(_MOST_OUTLIERS * len(cells), 2):
         return np.zeros(len(cells))
     return excess * (far & (neighbours < _OUTLIER_SIGMA / 2).all(axis=0))

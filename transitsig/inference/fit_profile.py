@@ -90,7 +90,8 @@ class Profiles:
     def _blocked(self, position: Floats) -> Floats:
         angle = np.pi * self.duration[:, None] / self.period
         along = self._chord_squared[:, None] * (np.sin(position * angle) / np.sin(angle)) ** 2
-        separation = np.sqrt(self.impact[:, None] ** 2 + along)
+        # exoplanet-core is far off one rounding error below separation = ratio: step aside.
+        separation = np.sqrt(self.impact[:, None] ** 2 + along) + 1e-12
         ratio = np.repeat(self.radius_ratio[:, None], len(position), axis=1)
         u1 = self.u1[:, None]
         law = (_LAW_AT_0 + u1 * (_LAW_AT_1 - _LAW_AT_0)) / (1 - u1 / 3 - U2 / 6)

@@ -15,6 +15,7 @@ from transitsig.star import Star
 from transitsig.vetting.binaries import (
     deeper_half,
     fitted_secondary,
+    is_twin,
     occultation_limit,
     odd_even_numbers,
     shape_numbers,
@@ -78,9 +79,7 @@ def _gather(
     snr = max(depths.snr, 1.0)
     energies = np.maximum(depths.each_snr, 0) ** 2
     shares = energies / max(energies.sum(), 1.0)
-    shift, offset, offset_err = centroid_shift(
-        lightcurve, ephemeris, times, solution.model.depth[0]
-    )
+    shift, offset, offset_err = centroid_shift(lightcurve, solution)
     central = star.central_duration(ephemeris.period) * (1 + fit.radius_ratio)
     numbers = _verdict(
         **odd_even,
@@ -113,6 +112,7 @@ def _gather(
         snr_without_strongest=depths.without_strongest().snr,
         snr_without_suspects=depths.only(~suspect).snr,
         brightening_snr=brightening.snr,
+        secondary_is_twin=is_twin(events, solution, secondary),
     )
 
 

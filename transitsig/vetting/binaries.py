@@ -40,11 +40,8 @@ def odd_even_numbers(solution: Solution) -> dict[str, float]:
 
 def deeper_half(solution: Solution, odd_even: dict[str, float]) -> Half | None:
     """The deeper transits at twice the period, if odd and even ones differ."""
-    sigmas = (odd_even["odd_even_depth_sigma"], odd_even["odd_even_timing_sigma"])
     # Two unlike events say nothing of a period: they may as well be two planets' single transits.
-    if np.count_nonzero(solution.depths.weight) < 3 or not any(
-        sigma > SIGNIFICANT for sigma in sigmas
-    ):
+    if np.count_nonzero(solution.depths.weight) < 3 or not _alternates(odd_even):
         return None
     schedule, ephemeris = solution.schedule, solution.ephemeris
     parity = int(odd_even["odd_depth_ppm"] > odd_even["even_depth_ppm"])
@@ -75,6 +72,20 @@ def fitted_secondary(events: Events, solution: Solution, dip: Feature) -> Featur
         depth=depths.mean,
         depth_err=depths.weight.sum() ** -0.5,
     )
+
+
+def is_twin(events: Events, solution: Solution, dip: Feature) -> bool:
+    """Whether a secondary cannot be told from the primary, so that the period may be half."""
+    ephemeris, depth = solution.ephemeris, float(solution.model.depth[0])
+    halfway = abs(dip.phase - 0.5) * ephemeris.period < ephemeris.duration / 2
+    if not (halfway and dip.sigma > SIGNIFICANT and dip.depth > depth / 2):
+        return False
+    halved = fit_transits(events, replace(ephemeris, period=ephemeris.period / 2), depth)
+    return not _alternates(odd_even_numbers(halved))
+
+
+def _alternates(odd_even: dict[str, float]) -> bool:
+    return any(odd_even[f"odd_even_{kind}_sigma"] > SIGNIFICANT for kind in ("depth", "timing"))
 
 
 def shape_numbers(solution: Solution) -> dict[str, float]:

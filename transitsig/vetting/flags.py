@@ -24,6 +24,7 @@ class Evidence:
     snr_without_strongest: float
     snr_without_suspects: float
     brightening_snr: float
+    secondary_is_twin: bool
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ FLAGS = (
     Flag("odd_even_depth", "odd_even_depth_sigma", "above 3", _above(SIGNIFICANT)),
     Flag("odd_even_timing", "odd_even_timing_sigma", "above 3", _above(SIGNIFICANT)),
     Flag("secondary", "secondary_sigma", "above 3", _above(SIGNIFICANT)),
+    Flag(
+        "half_period",
+        "secondary_phase",
+        "0.5, and a twin of the primary",
+        lambda _, case: case.secondary_is_twin,
+    ),
     Flag("v_shape", "grazing_probability", "above 0.9", _above(0.9)),
     Flag("too_large", "least_radius_ratio", "above 30 Earth radii, or 0.5", _too_large),
     Flag(
@@ -117,7 +124,11 @@ def _is_binary(case: Evidence, fired: set[str]) -> bool:
     least_offset = numbers.centroid_offset_pixels - 3 * numbers.centroid_offset_err_pixels
     return (
         "too_large" in fired
-        or ("secondary" in fired and least_secondary > numbers.occultation_limit_ppm)
+        or (
+            "secondary" in fired
+            and "half_period" not in fired
+            and least_secondary > numbers.occultation_limit_ppm
+        )
         or ("v_shape" in fired and numbers.least_radius_ratio > 0.2)
         or ("centroid_shift" in fired and least_offset > 1.5)
     )

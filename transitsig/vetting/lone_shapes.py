@@ -12,6 +12,7 @@ from transitsig.transit import template
 _MOST_EVENTS = 12  # of each sign
 _DECAYS = np.array([0.15, 0.4, 0.8, 2.0])  # in durations
 _ONSETS = np.linspace(-0.6, 0.6, 13)  # in durations from the middle
+_FEWEST_CELLS = 2.5  # a shorter event has no shape to judge
 _WINDOW = 5  # durations on each side
 
 
@@ -78,13 +79,14 @@ def _describe(events: Events, time: float, duration: float, sign: int) -> LoneEv
     scale = float(events.inverse_variance(np.array([time]), duration)[0])
     information = np.where(information > 1e-6 * information[0], information, np.inf)
     chi2 = scale * (models @ events.noise.weighted[near]) ** 2 / information
+    resolved = duration > _FEWEST_CELLS * exposure[near].max()
     return LoneEvent(
         time=float(time),
         time_err=float(min(weight[0] / abs(signal[0]) / np.sqrt(scale * information[1]), duration)),
         duration=float(duration),
         depth=float(sign * signal[0] / weight[0]),
         snr=float(snr.max()),
-        advantage=float(chi2[0] - chi2[2:].max()),
+        advantage=float(chi2[0] - chi2[2:].max()) if resolved else 0.0,
     )
 
 

@@ -11,7 +11,7 @@ from transitsig.arrays import Floats
 from transitsig.inference.fit import Solution
 from transitsig.inference.fit_series import Series, ratio
 from transitsig.noise.events import Events
-from transitsig.stats.linear import LinearFit
+from transitsig.stats.linear import LinearFit, fit_linear
 from transitsig.stats.periodogram import fit_sinusoid
 from transitsig.stats.significance import log_p_from_false_alarms, sigma_from_log_p
 from transitsig.transit import Ephemeris, template
@@ -19,9 +19,9 @@ from transitsig.transit import Ephemeris, template
 _DURATION_FACTORS = (0.5, 1.0, 2.0)
 _BINS_PER_DURATION = 8
 _TRIALS_PER_DURATION = 10  # independent dips tried in one duration's worth of phase
-_MOST_HARMONICS = 3
+_HARMONICS = 3
 _CLEARLY_NO_WAVE = 0.4
-_SMOOTH = 0.3  # cycles in one duration; a faster wave could draw the transit itself
+_SMOOTH = 0.3  # cycles in one duration; a sum of faster waves could draw the transit itself
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Fold:
         if not dips:
             return NO_FEATURE
         best = max(dips, key=lambda dip: dip.snr**2 / 2 * (dip.snr > 0) - math.log(dip.trials))
-        return replace(best, snr=best.snr / self._roughness(best)) if best.sigma > 2 else best
+        return replace(best, snr=self._against_the_fold(best)) if best.sigma > 2 else best
 
     def brightening(self) -> Feature:
         return self._strongest(self.ephemeris.duration, 1.0, -1)
@@ -81,11 +81,13 @@ class Fold:
     def wave_ratio(self, transit_gain: float) -> float:
         """χ² that the period's first harmonics gain beyond chance, over that of the transit."""
         period, duration = self.ephemeris.period, self.ephemeris.duration
-        harmonics = range(1, min(max(int(_SMOOTH * period / duration), 1), _MOST_HARMONICS) + 1)
+        harmonics = range(1, _HARMONICS + 1)
+        smooth = max(int(_SMOOTH * period / duration), 1)
         weighted = self.events.weighted(self.cells, duration)
 
         def ratio_of(waves: list[LinearFit]) -> float:
-            return max(sum(float(2 * wave.energy - wave.rank) for wave in waves), 0) / transit_gain
+            gains = [float(2 * wave.energy - wave.rank) for wave in waves]
+            return max(sum(gains[:smooth]), *gains, 0) / transit_gain
 
         # First as if the data had no gaps, which needs no transforms and clears most planets.
         folded = np.bincount(self.bins, weighted, self.size)
@@ -161,8 +163,8 @@ class Fold:
         snr = min(widened.snr, 2.5 * depths.without_strongest().snr)
         return Feature(phase, duration, widened.mean, widened.weight.sum() ** -0.5, snr, trials)
 
-    def _roughness(self, dip: Feature) -> float:
-        """How much more the rest of the fold varies than noise would, with this dip taken out."""
+    def _against_the_fold(self, dip: Feature) -> float:
+        """The dip's SNR above the fold's slow waves, in units of the fold's own roughness."""
         during, shape = self._shape(self._train(dip.phase, dip.duration), dip.phase)
         model = np.zeros(len(self.cells))
         model[during] = -shape
@@ -170,9 +172,15 @@ class Fold:
         weight = model @ weighed
         rest = self.residual - weighed * (model @ self.residual) / weight
         scan = self._scan(rest, dip.duration) * math.sqrt(shape**2 @ self.exposure[during] / weight)
-        scan = scan[np.isfinite(scan) & (self._days_from(dip.phase) > dip.duration)]
-        independent = len(scan) * self.ephemeris.period / self.size / dip.duration
+        free = np.isfinite(scan) & (self._days_from(dip.phase) > dip.duration)
+        independent = free.mean() * self.ephemeris.period / dip.duration
         if independent < 1:
-            return 1.0
-        spread = 1.48 * np.median(abs(scan - np.median(scan)))
-        return max(float(spread) / (1 + 1 / math.sqrt(independent)), 1.0)
+            return dip.snr
+        # A phase curve has two harmonics, if there is room to tell them from the dip.
+        turns = 2 * np.pi * (self.phase[free] - dip.phase)
+        harmonics = np.arange(3 if independent > 6 else 1)[:, None]
+        waves = np.vstack([np.cos(harmonics * turns), np.sin(harmonics[1:] * turns)])
+        amplitudes = fit_linear(waves @ scan[free], waves @ waves.T).weights
+        spread = 1.48 * np.median(abs(scan[free] - amplitudes @ waves))
+        snr = dip.snr * (1 - max(amplitudes[: len(harmonics)].sum(), 0) * dip.depth_err / dip.depth)
+        return float(snr / max(spread / (1 + 1 / math.sqrt(independent)), 1.0))

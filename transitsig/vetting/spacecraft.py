@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from transitsig.arrays import Booleans, Floats
+from transitsig.inference.fit import Solution
 from transitsig.lightcurve import LightCurve, Segment
 from transitsig.noise.events import Events
 from transitsig.transit import Ephemeris
@@ -51,20 +52,21 @@ def instrumental_offset(lightcurve: LightCurve, period: float) -> float:
     return min((abs(period / centre - 1) / width for centre, width in known), default=math.nan)
 
 
-def centroid_shift(
-    lightcurve: LightCurve, ephemeris: Ephemeris, times: Floats, depth: float
-) -> tuple[float, float, float]:
+def centroid_shift(lightcurve: LightCurve, solution: Solution) -> tuple[float, float, float]:
     """Significance of the shift in transit, and the source's offset in pixels with its error.
 
-    A source that dims by `depth` at an offset moves the centroid by −offset · depth. Each segment
+    A source that dims by a depth at an offset moves the centroid by −offset · depth. Each segment
     is taken alone, since the spacecraft rolls between them.
     """
+    ephemeris, times = solution.ephemeris, solution.schedule.times
     measured = [_segment_shift(segment, ephemeris, times) for segment in lightcurve.segments]
     shift, weight = np.concatenate([np.empty((2, 0)), *measured], axis=1)
     if not len(shift):
         return math.nan, math.nan, math.nan
     chi2, freedom = weight @ shift**2, len(shift)
     sigma = math.sqrt(2 * chi2) - math.sqrt(2 * freedom - 1)  # Fisher's form of χ²
+    window = 0.8 * ephemeris.duration + solution.nearby.exposure.mean() / 2
+    depth = -solution.model.flux(np.zeros(1), np.array([window]))[0, 0]
     per_pixel = depth / (1 - depth)
     offset = math.sqrt(max(chi2 - freedom, 0) / (weight.sum() / 2)) / per_pixel
     return sigma, offset, (weight.sum() / 2) ** -0.5 / per_pixel

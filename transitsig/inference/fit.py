@@ -19,11 +19,11 @@ from transitsig.transit import Ephemeris
 EARTH_RADII_PER_SUN = 109.1
 _SUN_TEFF = 5772.0
 _EARTH_ORBIT_SIZE = 215.03
+_MODEL_ERROR = 1e-3  # relative; from holding one limb-darkening coefficient fixed
 _MOST_ROUNDS = 8
 _SETTLED_CHI2 = 5.0  # a step this small is good to a fraction of the errors
 _FAR = 0.005  # of the signal's χ²
 _LARGEST_SHIFT = 0.2  # durations in one round
-_REAL_SCATTER_SIGMA = 3.0
 _WANDERING_SIGMA = 5.0
 
 
@@ -117,7 +117,7 @@ def _examine(events: Events, schedule: Schedule, model: Profiles, outliers: Floa
 def describe_fit(solution: Solution, star: Star) -> TransitFit:
     """The solution as columns. Real scatter among the transits widens the errors."""
     ephemeris, depths, delays = solution.ephemeris, solution.depths, solution.delays
-    timing_weight = delays.widened(_REAL_SCATTER_SIGMA).weight
+    timing_weight = delays.widened().weight
     line = solution.schedule.line_covariance(timing_weight, ephemeris.duration)
     values = dict.fromkeys((field.name for field in fields(TransitFit)), math.nan)
     if solution.posterior is None:
@@ -125,9 +125,10 @@ def describe_fit(solution: Solution, star: Star) -> TransitFit:
         relative = np.sqrt(np.diag(np.linalg.inv(curvature)))
         errors = relative * [solution.model.depth[0], ephemeris.duration]
     else:
-        errors = solution.posterior.errors(_quantities)
+        floor = _MODEL_ERROR * np.ravel(_quantities(solution.model))
+        errors = np.hypot(solution.posterior.errors(_quantities), floor)
         values |= _physical_values(solution.model, errors, star)
-    from_scatter = 1 / depths.widened(_REAL_SCATTER_SIGMA).weight.sum() - 1 / depths.weight.sum()
+    from_scatter = depths.widened().error ** 2 - depths.error**2
     values |= {
         "period_days": ephemeris.period,
         "period_err_days": math.sqrt(line[1, 1]),

@@ -39,4 +39,4 @@ def find_outliers(
     far &= sigma > ringing[_RINGING_CELLS // 2 :][: len(cells)]
     if far.sum() > max(_MOST_OUTLIERS * len(cells), 2):
         return np.zeros(len(cells))
-    return excess * (far & (neighbours < _OUTLIER_SIGMA / 2).all(axis=0))
+    return excess * (far & (neighbours < 1 + sigma / 4).all(axis=0))

@@ -11,6 +11,7 @@ from transitsig.arrays import Booleans, Floats
 # Most planets have none to speak of; spots, dilution and other planets give a long tail.
 _JITTERS = np.append(0, 0.005 * 2.0 ** np.arange(9))
 _JITTER_PRIOR = np.append(0.6, 0.2 * 0.5 ** np.arange(9))
+_REAL_SCATTER_SIGMA = 3.0
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,13 @@ class Series:
         return float(self.values @ self.weight / self.weight.sum()) if self.weight.any() else np.nan
 
     @property
+    def error(self) -> float:
+        return float(self.weight.sum() ** -0.5)
+
+    @property
     def snr(self) -> float:
         """Of the mean. Zero without data."""
-        return self.mean * float(np.sqrt(self.weight.sum())) if self.weight.any() else 0.0
+        return self.mean / self.error if self.weight.any() else 0.0
 
     @property
     def each_snr(self) -> Floats:
@@ -48,9 +53,9 @@ class Series:
             ((chi2 / freedom) ** (1 / 3) - 1) * np.sqrt(4.5 * freedom) + (4.5 * freedom) ** -0.5
         )
 
-    def widened(self, sigma: float) -> "Series":
-        """With errors that account for the scatter, if it is more significant than this."""
-        if self.scatter_sigma() < sigma:
+    def widened(self) -> "Series":
+        """With errors that account for the scatter, if that is significant."""
+        if self.scatter_sigma() < _REAL_SCATTER_SIGMA:
             return self
         weights = self._weights_with(np.geomspace(0.03, 1e3, 60) / np.sqrt(self.weight.max()))
         chi2 = _regress(self.values, weights, self.design)[2]

@@ -20,9 +20,10 @@ from transitsig.vetting.binaries import (
     odd_even_numbers,
     shape_numbers,
 )
+from transitsig.vetting.features import brightening, secondary_eclipse
 from transitsig.vetting.flags import Evidence, disposition, fired_flags
+from transitsig.vetting.fold import Fold
 from transitsig.vetting.periods import two_transit_periods
-from transitsig.vetting.phases import Fold
 from transitsig.vetting.rows import Assessment, Transit, Verdict
 from transitsig.vetting.spacecraft import centroid_shift, instrumental_offset, suspect_events
 
@@ -74,8 +75,8 @@ def _gather(
 ) -> Evidence:
     ephemeris, depths, times = solution.ephemeris, solution.depths, solution.schedule.times
     fit, fold = describe_fit(solution, star), Fold(events, solution)
-    secondary = fitted_secondary(events, solution, fold.secondary())
-    brightening = fold.brightening()
+    secondary = fitted_secondary(events, solution, secondary_eclipse(fold))
+    bump = brightening(fold)
     snr = max(depths.snr, 1.0)
     energies = np.maximum(depths.each_snr, 0) ** 2
     shares = energies / max(energies.sum(), 1.0)
@@ -92,7 +93,7 @@ def _gather(
         occultation_limit_ppm=1e6 * occultation_limit(fit, star),
         duration_ratio=float(ephemeris.duration / central),
         sinusoid_ratio=fold.wave_ratio(snr**2),
-        brightening_ratio=brightening.snr / snr,
+        brightening_ratio=bump.snr / snr,
         strongest_event_share=float(shares.max()),
         depth_scatter_sigma=depths.scatter_sigma(),
         timing_scatter_sigma=solution.delays.scatter_sigma(),
@@ -111,7 +112,7 @@ def _gather(
         transits=len(times),
         snr_without_strongest=depths.without_strongest().snr,
         snr_without_suspects=depths.only(~suspect).snr,
-        brightening_snr=brightening.snr,
+        brightening_snr=bump.snr,
         secondary_is_twin=is_twin(events, solution, secondary),
     )
 

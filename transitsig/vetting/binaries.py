@@ -10,8 +10,8 @@ from transitsig.inference.fit_result import TransitFit
 from transitsig.noise.events import Events
 from transitsig.star import Star
 from transitsig.transit import Ephemeris
+from transitsig.vetting.features import Feature
 from transitsig.vetting.flags import SIGNIFICANT
-from transitsig.vetting.phases import Feature
 
 _PLANCK_KELVIN = 14388 / 0.9  # hc / kλ at the red end of the Kepler and TESS bands
 _FITTABLE_SNR = 15.0
@@ -46,7 +46,7 @@ def deeper_half(solution: Solution, odd_even: dict[str, float]) -> Half | None:
     schedule, ephemeris = solution.schedule, solution.ephemeris
     parity = int(odd_even["odd_depth_ppm"] > odd_even["even_depth_ppm"])
     deeper = schedule.numbers % 2 == parity
-    has_companion = solution.depths.only(~deeper).widened(SIGNIFICANT).snr > SIGNIFICANT
+    has_companion = solution.depths.only(~deeper).widened().snr > SIGNIFICANT
     if np.count_nonzero(solution.depths.weight[deeper]) < 2 and not has_companion:
         return None
     delay = np.clip(solution.delays.only(deeper).mean, -ephemeris.duration, ephemeris.duration)
@@ -64,13 +64,13 @@ def fitted_secondary(events: Events, solution: Solution, dip: Feature) -> Featur
     rest = Events(replace(events.noise, flux=flux), reference=events)
     start = Ephemeris(primary.period, primary.epoch + dip.phase * primary.period, dip.duration)
     fitted = fit_transits(rest, start, dip.depth)
-    depths = fitted.depths.widened(SIGNIFICANT)
+    depths = fitted.depths.widened()
     return replace(
         dip,
         phase=(fitted.ephemeris.epoch - primary.epoch) / primary.period % 1,
         duration=fitted.ephemeris.duration,
         depth=depths.mean,
-        depth_err=depths.weight.sum() ** -0.5,
+        depth_err=depths.error,
     )
 
 

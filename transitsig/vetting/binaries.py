@@ -57,7 +57,7 @@ def deeper_half(solution: Solution, odd_even: dict[str, float]) -> Half | None:
 
 def fitted_secondary(events: Events, solution: Solution, dip: Feature) -> Feature:
     """A strong secondary with its own shape, which the template would make too shallow."""
-    if not dip.snr > _FITTABLE_SNR:
+    if not (dip.sigma > SIGNIFICANT and dip.depth > _FITTABLE_SNR * dip.depth_err):
         return dip
     nearby, primary, flux = solution.nearby, solution.ephemeris, events.noise.flux.copy()
     flux[nearby.cells] -= nearby.basis[0]

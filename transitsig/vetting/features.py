@@ -53,9 +53,12 @@ def secondary_eclipse(fold: Fold) -> Feature:
     )
     if not best.sigma > _WORTH_A_SECOND_LOOK:
         return best
-    residual = fold.without_phase_curve(best.phase, best.duration)
-    best = _measure(fold, residual, best)
-    return replace(best, snr=best.snr / _roughness(fold, residual, best))
+    # The filter's ringing around a strong dip can pass for a phase curve: the smoother fold wins.
+    detrended = fold.without_phase_curve(best.phase, best.duration)
+    residuals = [fold.residual] if detrended is fold.residual else [fold.residual, detrended]
+    roughness = [_roughness(fold, residual, best) for residual in residuals]
+    best = _measure(fold, residuals[int(np.argmin(roughness))], best)
+    return replace(best, snr=best.snr / min(roughness))
 
 
 def brightening(fold: Fold) -> Feature:

@@ -82,7 +82,7 @@ class Fold:
         return self.residual - self.exposure * (curve.weights @ waves)[self.bins]
 
     def _rough_waves(self, folded: Floats, harmonics: tuple[int, ...]) -> list[LinearFit]:
-        """Sinusoids fitted as if gaps took nothing but their own cells. This needs no transforms."""
+        """Sinusoids fitted as if gaps took only their own cells, which needs no transforms."""
         waves = []
         for harmonic in harmonics:
             frequency, spectra = harmonic / self.ephemeris.period, self.events.noise.spectra

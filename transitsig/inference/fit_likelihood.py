@@ -124,7 +124,7 @@ def expand(events: Events, times: Floats, model: Profiles, outliers: Floats) -> 
 
     curvature = _curvature(events, times, cells, transit, basis, duration)
     # The noise may remember one transit at the next, which matters to the two slow directions.
-    whole = flux @ weighed[cells] / curvature[0, 0].sum()
+    whole = flux @ weighed[cells] / max(curvature[0, 0].sum(), 1e-30)
     coupling = np.sqrt([whole, whole, 1, 1]) if whole > 0 else np.ones(4)
     curvature *= np.outer(coupling, coupling)[..., None]
     return Neighbourhood(

@@ -26,7 +26,7 @@ class Series:
 
     @property
     def error(self) -> float:
-        return float(self.weight.sum() ** -0.5)
+        return float(self.weight.sum() ** -0.5) if self.weight.any() else np.nan
 
     @property
     def snr(self) -> float:

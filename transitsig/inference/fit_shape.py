@@ -67,7 +67,7 @@ def shape_posterior(
     for zooms_left in range(_MOST_ZOOMS, -1, -1):
         nodes, covariance, chi2 = _solve(folded, reference, nodes)
         volume = np.gradient(nodes.impact) * np.exp(nodes.parameters[:, 0]) / nodes.radius_ratio
-        ln_weight = np.log(volume) + (np.linalg.slogdet(covariance)[1] - chi2) / 2
+        ln_weight = np.log(abs(volume) + 1e-300) + (np.linalg.slogdet(covariance)[1] - chi2) / 2
         ln_weight -= ln_weight.max()
         first, last = np.flatnonzero(ln_weight > -_NEGLIGIBLE)[[0, -1]]
         low, high = np.concatenate([[0], nodes.impact, [2]])[[first, last + 2]]

@@ -20,7 +20,7 @@ class Evidence:
     fit: TransitFit
     star: Star
     snr: float
-    transits: int
+    transits: int  # at the period that the search found
     snr_without_strongest: float
     snr_without_suspects: float
     brightening_snr: float
@@ -108,11 +108,12 @@ def disposition(case: Evidence, flags: list[str]) -> str:
 
 
 def _is_artefact(case: Evidence, fired: set[str]) -> bool:
-    """Variability of the star, one event paired with noise, or events that the spacecraft made."""
+    """Variability of the star, events that do not belong together, or ones that the spacecraft made."""
     faint_events = case.snr / math.sqrt(case.transits) < 15
     return (
         bool(fired & {"sinusoid", "brightening"})
         or ({"one_event", "unequal_depths"} <= fired and case.snr_without_strongest < SIGNIFICANT)
+        or ("odd_even_depth" in fired and case.transits == 2)
         or ("suspect_events" in fired and faint_events and case.snr_without_suspects < SIGNIFICANT)
         or ({"instrumental_period", "unequal_depths"} <= fired and faint_events)
     )

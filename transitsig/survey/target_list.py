@@ -45,7 +45,7 @@ def _locate(text: str, *folders: Path) -> str:
     found = [path for path in dict.fromkeys(paths) if os.path.exists(path)]  # noqa: PTH110
     if len(found) > 1 and not Path(found[0]).samefile(found[1]):
         raise InputError(f"{text} could be {found[0]} or {found[1]}; give its full path")
-    return str(Path(found[0])) if found else parse_identifier(text) or text
+    return str(Path(found[0])) if found else parse_identifier(" ".join(text.split())) or text
 
 
 def _group_by_header(

@@ -45,7 +45,8 @@ def read_rows(path: Path) -> Iterator[Row]:
     for place in (*filled[:_MOST_TITLE_LINES], *reversed(commented)):
         heading = lines[place].strip("# ")
         delimiter = next((mark for mark in "\t;,|" if mark in heading), " ")
-        names = [_column_name(cell) for cell in _cells(heading, delimiter)]
+        cells = heading.split() if delimiter == " " else heading.split(delimiter)
+        names = [_column_name(cell.strip().strip('"')) for cell in cells]
         if _is_header(names, delimiter) and (place in filled or len(names) > 1):
             rows = [(f"{path}, line {row + 1}", lines[row]) for row in filled if row > place]
             if len(names) > 1:
@@ -84,8 +85,14 @@ def _table_rows(
     path: Path, names: list[str], lines: list[tuple[str, str]], delimiter: str
 ) -> Iterator[Row]:
     _check_names(path, names)
-    for where, line in lines:
-        cells = _cells(line, delimiter)
+    texts = ((line.strip() if delimiter == " " else line.strip(" ")) + "\n" for _, line in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True)
+    while reader.line_num < len(lines):
+        where = lines[reader.line_num][0]
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except csv.Error as error:
+            raise InputError(f"{where}: check its double quotes ({error})") from None
         # With spaces for a delimiter, a short row does not say which of its cells is missing.
         if any(cells[len(names) :]) or (delimiter == " " and len(cells) < len(names)):
             raise InputError(
@@ -112,15 +119,6 @@ def _described_rows(path: Path) -> Iterator[Row]:
         yield f"{path}, row {number}", _filled(dict(zip(names, cells, strict=True)))
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    line = line.strip() if delimiter == " " else line
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:  # longer than any cell
-        cells = [line]
-    return [cell.strip() for cell in cells]
-
-
 def _column_name(heading: str) -> str:
     name = re.sub(r"[-\s]+", "_", heading.strip().lower())
     return _ALIASES.get(name, name)
@@ -140,7 +138,7 @@ def _filled(cells: dict[str, Any]) -> dict[str, Any]:
         name: cell
         for name, cell in cells.items()
         if name
-        and not name.startswith(("note", "comment"))
+        and not name.startswith(("note", "comment", "remark"))
         and cell is not None
         and str(cell).strip().lower() not in ("", "nan", "na", "n/a", "null", "none", "--")
     }

@@ -7,13 +7,14 @@ import numpy as np
 
 from transitsig.arrays import Floats
 from transitsig.columns import column
+from transitsig.inference.coherence import excess_variance
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
 from transitsig.inference.posterior import Posterior
 from transitsig.inference.prior import Prior
 from transitsig.noise.events import STRONG_SNR, Events
 from transitsig.stats.significance import log_p_value, sigma_from_log_p
 from transitsig.stats.volume import Integrator
-from transitsig.transit import Ephemeris, template
+from transitsig.transit import Ephemeris
 
 
 @dataclass(frozen=True)
@@ -59,22 +60,9 @@ def judge(events: Events, prior: Prior, start: Floats, rounds: int) -> Peak:
         reach = ephemeris.duration * (2.0 if strong else 0.4)  # a strong transit rings
         reach = min(reach, ephemeris.period / 6)
         ln_density = events.ln_density_without(times, ephemeris.duration, reach)
-    posterior = Posterior(Likelihood(events, ln_density, _excess(events, ephemeris, times)), prior)
+    posterior = Posterior(Likelihood(events, ln_density, excess_variance(events, ephemeris)), prior)
     templates, heights = posterior.refine(posterior.ln_mass, start[None], rounds, step=0.5)
     return Peak(templates[0], posterior, float(heights[0]))
-
-
-def _excess(events: Events, ephemeris: Ephemeris, times: Floats) -> float:
-    """mᵀC⁻¹m of the whole train over ΣD: they differ if the noise remembers the last transit."""
-    memory = max(spectrum.order * spectrum.exposure for spectrum in events.noise.spectra)
-    if ephemeris.period > memory:
-        return 1.0
-    cells = events.noise.cells
-    model = template(ephemeris.offset(cells.time), ephemeris.duration, cells.exposure)
-    during = np.flatnonzero(model)
-    whole = model[during] @ events.weigh(during, model[during], ephemeris.duration)
-    parts = events.measure(times, ephemeris.duration)[1].sum()
-    return float(whole / parts) if whole > 0 and parts > 0 else 1.0
 
 
 def detect(peak: Peak, integrator: Integrator) -> Detection:

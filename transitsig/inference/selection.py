@@ -18,7 +18,7 @@ _SHARE_OF_BEST = 0.35  # of its energy: refinement does not lift a weaker peak t
 _FINALISTS = 5
 _FEW_TRANSITS = 5
 _GAIN_PER_TRANSIT = 2.5  # at most, when a rare event is left out of p₀
-_VOLUME_MARGIN = 1.5  # peaks this close in expected ln B are all integrated
+_VOLUME_MARGIN = 1.0  # peaks this close in expected ln B are all integrated
 
 
 def refined_peaks(events: Events, prior: Prior, peaks: Peaks) -> list[Peak]:
@@ -45,8 +45,11 @@ def refined_peaks(events: Events, prior: Prior, peaks: Peaks) -> list[Peak]:
         *_best_distinct(events, templates, mass, _FINALISTS, base),
         *_best_distinct(events, templates, hope, _FINALISTS, base),
     }
-    close = [index for index in sorted(finalists) if hope[index] > mass.max() - 5]
-    judged = [judge(events, prior, templates[index], rounds=0) for index in close]
+    judged: list[Peak] = []
+    for index in sorted(finalists, key=lambda index: (-hope[index], index)):
+        if judged and hope[index] < max(peak.ln_mass for peak in judged) - _VOLUME_MARGIN:
+            break
+        judged.append(judge(events, prior, templates[index], rounds=0))
     return sorted(judged, key=attrgetter("ln_mass"), reverse=True)
 
 

@@ -47,16 +47,22 @@ def find_defects(events: Events) -> Booleans:
     return mask
 
 
-def find_strong_events(events: Events) -> Booleans:
-    """The cells of dips and bumps that are significant on their own, at their best durations."""
+def find_strong_events(events: Events) -> tuple[Booleans, Booleans]:
+    """The cells of the dips, and of the bumps, that are significant on their own, at their best durations."""
     found = []
     for table in events.tables:
         peaks = _local_maxima(abs(table.snr), STRONG_SNR)
         found.append((table.time[peaks], np.full(len(peaks), table.duration), table.snr[peaks]))
     time, duration, snr = np.concatenate(found, axis=1)
-    best = _unrivalled(time - duration, time + duration, abs(snr))
-    reach = (0.85 * duration + events.series.exposure.max())[best]
-    return events.noise.cells.within(time[best] - reach, time[best] + reach)
+
+    def cells_of(sign: int, clearance: float) -> Booleans:
+        room = clearance * duration
+        best = _unrivalled(time - room, time + room, abs(snr)) & (sign * snr > 0)
+        reach = (0.85 * duration + events.series.exposure.max())[best]
+        return events.noise.cells.within(time[best] - reach, time[best] + reach)
+
+    # The filter puts bumps on either side of a dip, so a real one must stand further apart.
+    return cells_of(1, 1.0), cells_of(-1, 2.0)
 
 
 def _local_maxima(values: Floats, above: float) -> Integers:

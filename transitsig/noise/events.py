@@ -156,13 +156,19 @@ class Events:
         """Room for a template of at most this duration."""
         return np.empty(int(2 * duration / self.series.step) + 8)
 
-    def measure(self, times: Floats, duration: Floats | float) -> tuple[Floats, Floats, Floats]:
-        """N, D and the observed share of single transits. The depth is N / D."""
+    def measure(
+        self, times: Floats, duration: Floats | float, weighted: Floats | None = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """N, D and the observed share of single transits. The depth is N / D.
+
+        `weighted` takes the place of C⁻¹x, to measure other data under the same noise.
+        """
+        series = self.series if weighted is None else self.series._replace(weighted=weighted)
         times, durations = np.broadcast_arrays(np.asarray(times, dtype=float), duration)
         out = np.empty((3, times.size))
         scratch = self.scratch(durations.max(initial=0))
         measure_events(
-            self.series, self.lookup, times.flatten(), durations.astype(float).ravel(), scratch, out
+            series, self.lookup, times.flatten(), durations.astype(float).ravel(), scratch, out
         )
         return out[0].reshape(times.shape), out[1].reshape(times.shape), out[2].reshape(times.shape)
 

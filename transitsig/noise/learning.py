@@ -6,7 +6,7 @@ from scipy import fft
 from transitsig.arrays import Floats
 from transitsig.noise.cells import FEWEST_CELLS, Cells, ranges
 from transitsig.noise.precision import Pieces, Precision
-from transitsig.noise.spectrum import Spectrum, running_sum, smooth_power, summed_power
+from transitsig.noise.spectrum import Spectrum, smooth_power, summed_power
 
 _MEMORY_DAYS = 5.0  # several times the longest transit, so that the filter costs it little SNR
 _ORDERS = (16, 384)
@@ -63,13 +63,14 @@ def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) ->
     count, size = sum(len(bank.cells) for bank in banks), 2 * len(old.power) - 2
     if count < FEWEST_CELLS // 2:
         return old
-    measured = np.zeros(len(old.power))
-    # A peak of the filter that is narrower than a bin holds no more power than it was given.
-    ceiling = running_sum(old.power, 5)
+    measured, direct = np.zeros((2, len(old.power)))
     for bank in banks:
-        colour = 1 / np.maximum(abs(fft.rfft(bank.taps, size)) ** 2, 1 / ceiling)
-        measured += colour * summed_power(bank.innovations(filled), size)
-    measured /= count
+        response = np.maximum(abs(fft.rfft(bank.taps, size)) ** 2, 1e-30)
+        measured += summed_power(bank.innovations(filled), size) / response
+        direct += summed_power(filled[bank.cells], size)
+    # Dividing by a notch that is narrower than a bin overstates a line, more so each round.
+    # The plain periodogram only ever leaks upward, so it bounds that.
+    measured = np.minimum(measured, np.convolve(direct, np.ones(5), "same")) / count
     return Spectrum(old.exposure, old.order, smooth_power(measured, count / size), measured)
 
 

@@ -44,8 +44,10 @@ def relearn_noise(before: Noise, flux: Floats, removed: Booleans, seed: int) -> 
     quiet = _with_spectra(replace(quiet, flux=_without_outliers(quiet)), seed)
     for _ in range(_MOST_MASKING_ROUNDS):
         events = Events(quiet, rough=True)
-        defect = quiet.defect | find_defects(events) if quiet.empirical else quiet.defect
-        strong = quiet.strong | find_strong_events(events)
+        dips, bumps = find_strong_events(events)
+        defect, strong = quiet.defect, quiet.strong | dips | bumps
+        if quiet.empirical:
+            defect = defect | bumps | find_defects(events)
         masked = replace(quiet, defect=defect, strong=strong, removed=removed | strong)
         left = masked.pieces.usable.sum() / quiet.usable.sum()
         if left == 1 or left < 0.4:
@@ -53,7 +55,8 @@ def relearn_noise(before: Noise, flux: Floats, removed: Booleans, seed: int) -> 
         earlier, quiet = quiet.spectra, _with_spectra(masked, seed)
         if left > 1 - _NEWLY_MASKED and is_settled(earlier, quiet.spectra):
             break
-    return Events(replace(quiet, removed=removed, lines=_lines(quiet)))
+    defect = quiet.defect & ~removed
+    return Events(replace(quiet, removed=removed, defect=defect, lines=_lines(quiet)))
 
 
 def _without_outliers(noise: Noise) -> Floats:

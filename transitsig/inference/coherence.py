@@ -1,0 +1,59 @@
+"""How much noisier a fold is than the sum of its transits, which the scan takes as independent."""
+
+import numpy as np
+
+from transitsig.arrays import Floats
+from transitsig.noise.events import Events
+from transitsig.transit import Ephemeris, template
+
+_FEWEST_TRANSITS = 6
+_LONGEST_COHERENT_PERIOD = 15.0  # days; slower variability has no power at a transit's time scale
+_MOST_PHASES = 32
+_MEDIAN_CHI2 = 0.455
+_MEDIAN_EFFICIENCY = 0.37
+_SIGMA = 2.0
+
+
+def excess_variance(events: Events, ephemeris: Ephemeris) -> float:
+    """The variance of ΣN over ΣD.
+
+    It departs from 1 when the noise remembers the last transit, and when the star itself varies
+    at this period, which shows at the other phases of the fold.
+    """
+    cells, noise = events.noise.cells, events.noise
+    memory = max(spectrum.order * spectrum.exposure for spectrum in noise.spectra)
+    times = ephemeris.times(cells.time[0], cells.time[-1])
+    overlap, information, _ = events.measure(times, ephemeris.duration)
+    repeats = noise.empirical and np.count_nonzero(information) >= _FEWEST_TRANSITS
+    if not information.any() or ephemeris.period > (_LONGEST_COHERENT_PERIOD if repeats else memory):
+        return 1.0
+    reach = ephemeris.duration / 2 + events.series.exposure.max()
+    during, model = cells.within(times - reach, times + reach), np.zeros(len(cells.time))
+    model[during] = -template(ephemeris.offset(cells.time[during]), ephemeris.duration, cells.exposure[during])
+    response = noise.precision.weigh(model)
+    whole = events.measure(times, ephemeris.duration, response)[0].sum()  # mᵀC⁻¹m of the train
+    excess = max(float(whole / information.sum()), 0.25)
+    if not repeats:
+        return excess
+    residual = noise.weighted - response * overlap.sum() / whole
+    return excess * _variability(events, ephemeris, times[information > 0], residual, excess)
+
+
+def _variability(
+    events: Events, ephemeris: Ephemeris, times: Floats, residual: Floats, expected: float
+) -> float:
+    """The variance of the SNR at other phases, as far as it is clearly above 1."""
+    room = ephemeris.period - 2 * ephemeris.duration
+    resolution = float(events.resolution(ephemeris.duration))
+    count = int(np.clip(room / resolution, 3, _MOST_PHASES))
+    phases = ephemeris.duration + room * (np.arange(count) + 0.5) / count
+    overlap, information, _ = events.measure(times[:, None] + phases, ephemeris.duration, residual)
+    seen = information.sum(axis=0) > 0
+    if not seen.any():
+        return 1.0
+    # A median, so that a secondary eclipse does not count.
+    chi2 = np.median(overlap.sum(axis=0)[seen] ** 2 / information.sum(axis=0)[seen]) / expected
+    independent = _MEDIAN_EFFICIENCY * min(seen.sum(), room / resolution / 1.5)
+    chance = 1 + _SIGMA * np.sqrt(2 / max(independent, 1))
+    variance = float(chi2 / _MEDIAN_CHI2)
+    return float(np.interp(variance / chance, [1, 1.5], [1, 1.5 * chance], right=variance))

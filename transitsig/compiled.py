@@ -19,9 +19,16 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
-kernel: Any = njit(cache=True, nogil=True, **_OPTIONS)
 # Called by kernels only.
 subroutine: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    try:
+        return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the install folder nor the home folder can hold a cache
+        return njit(nogil=True, **_OPTIONS)(function)
+
 
 _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", default=(None, 1))
 

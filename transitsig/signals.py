@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from transitsig.arrays import Booleans, Floats
 from transitsig.errors import InputError
-from transitsig.inference.detection import Detection, detect, judge, with_gaussian_p_value
+from transitsig.inference.detection import Detection, Peak, detect, judge, with_gaussian_p_value
 from transitsig.inference.null_trials import run_null_trials, with_null_trials
 from transitsig.inference.prior import Prior
 from transitsig.inference.removal import Footprint, footprint, is_echo
@@ -28,6 +29,7 @@ from transitsig.vetting.singles import find_single_transits
 Progress = Callable[[str, float], None]
 MOST_SIGNALS = 20
 _LEAST_DATA_LEFT = 0.25
+_MOST_CHANCE_TRANSITS = 8
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,17 @@ class Findings:
     periodogram: tuple[Floats, Floats]  # period and a rough ln B, from the first scan
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Found:
     detection: Detection
+    peak: Peak
     footprints: tuple[Footprint, ...]  # its own, then those of its echoes
+
+
+class _Row(NamedTuple):
+    detection: Detection
+    events: Events  # with no other signal in them
+    found: _Found | None
 
 
 def find_signals(
@@ -67,14 +76,14 @@ def find_signals(
     rough = peaks.energy + prior.potential(peaks.period, peaks.duration)
     periodogram = peaks.period, rough
     found: list[_Found] = []
-    rows: list[tuple[Detection, Events]] = []
+    rows: list[_Row] = []
     for _ in range(MOST_SIGNALS):
         progress(f"Refining peaks for signal {len(found) + 1}", 0.0)
         best, peak = best_detection(events, prior, peaks, settings.integrator)
         if best.p_value >= settings.alpha:
-            rows.append((with_gaussian_p_value(best, peak, settings.integrator), events))
+            rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), events, None))
             break
-        found = _with_new(found, best, events)
+        found = _with_new(found, best, peak, events)
         flux, removed = _without(first, found)
         if (first.usable & ~removed).sum() < _LEAST_DATA_LEFT * first.usable.sum():
             break
@@ -90,10 +99,10 @@ def find_signals(
 
     for number, one in enumerate(found):
         progress("Fitting and vetting", number / len(found))
-        alone = _put_back(events, first, one, [other for other in found if other is not one])
-        rows.append((_rescore(alone, prior, one.detection, settings), alone))
-    rows.sort(key=lambda row: row[0].log10_p_value)
-    rows = rows[: 1 + sum(detection.p_value < settings.alpha for detection, _ in rows)]
+        alone = _put_back(events, first, found, [one])
+        rows.append(_Row(_rescore(alone, prior, one, settings), alone, one))
+    rows.sort(key=lambda row: row.detection.log10_p_value)
+    rows = rows[: 1 + sum(row.detection.p_value < settings.alpha for row in rows)]
 
     trials = run_null_trials(
         events.noise, plan, settings, lambda done: progress("Null trials", done)
@@ -103,30 +112,38 @@ def find_signals(
             with_null_trials(detection, trials, settings.alpha),
             assess(own, detection, lightcurve, plan.star, detection.p_value < settings.alpha),
         )
-        for detection, own in rows
+        for detection, own, _ in rows
     )
-    weakest = rows[-1][0]
+    # The search pairs a lone transit with noise, or with another planet's lone transit.
+    unexplained = [
+        row.found
+        for row, signal in zip(rows, signals, strict=True)
+        if row.found
+        and signal.assessment.verdict.disposition == "false_alarm"
+        and row.detection.n_transits <= _MOST_CHANCE_TRANSITS
+    ]
+    rest = _put_back(events, first, found, unexplained) if unexplained else events
+    weakest = rows[-1].detection
     return Findings(
         plan.star,
         (plan.period_min, plan.period_max),
         plan.duration_range,
         ln_trials_factor(weakest.ln_bayes_factor, weakest.energy),
         signals,
-        tuple(find_single_transits(events, lightcurve, plan.star, settings.alpha)),
+        tuple(find_single_transits(rest, lightcurve, plan.star, settings.alpha)),
         events.noise,
         events.noise.trend(),
         periodogram,
     )
 
 
-def _with_new(found: list[_Found], new: Detection, events: Events) -> list[_Found]:
+def _with_new(found: list[_Found], new: Detection, peak: Peak, events: Events) -> list[_Found]:
     for old in found:
         if is_echo(events, new, old.detection):
-            grown = _Found(
-                old.detection, (*old.footprints, footprint(events, new, always_mask=True))
-            )
+            echo = footprint(events, new, always_mask=True)
+            grown = replace(old, footprints=(*old.footprints, echo))
             return [grown if each is old else each for each in found]
-    return [*found, _Found(new, (footprint(events, new),))]
+    return [*found, _Found(new, peak, (footprint(events, new),))]
 
 
 def _without(first: Noise, found: list[_Found]) -> tuple[Floats, Booleans]:
@@ -139,22 +156,24 @@ def _without(first: Noise, found: list[_Found]) -> tuple[Floats, Booleans]:
     return flux, removed
 
 
-def _put_back(residual: Events, first: Noise, one: _Found, others: list[_Found]) -> Events:
-    """The data with this signal alone in them, under the noise that was learned without any."""
-    noise, own = residual.noise, one.footprints[0]
-    raw, removed = _without(first, others)
-    flux = noise.flux.copy() if own.masked else noise.flux - own.dip
+def _put_back(residual: Events, first: Noise, found: list[_Found], back: list[_Found]) -> Events:
+    """The data with only these signals in them, under the noise that was learned without any."""
+    raw, removed = _without(first, [one for one in found if one not in back])
+    noise = residual.noise
+    flux, cells = noise.flux.copy(), np.zeros_like(removed)
+    for each in (each for one in back for each in one.footprints):
+        if each.masked:
+            cells |= each.cells
+        else:
+            flux -= each.dip
     # What the noise model did to these cells, it did without knowing of the signal.
-    cells = np.any(
-        [each.cells for each in one.footprints if each.masked] or [np.zeros_like(removed)], axis=0
-    )
     flux[cells] = raw[cells]
     defect = noise.defect & ~cells
     return Events(replace(noise, flux=flux, removed=removed, defect=defect), reference=residual)
 
 
-def _rescore(alone: Events, prior: Prior, detection: Detection, settings: Settings) -> Detection:
-    peak = judge(alone, prior, np.array(astuple(detection.ephemeris)), rounds=2)
+def _rescore(alone: Events, prior: Prior, one: _Found, settings: Settings) -> Detection:
+    peak = judge(alone, prior, np.array(astuple(one.detection.ephemeris)), rounds=2)
     if not math.isfinite(peak.ln_mass):  # other signals' masks cover its transits
-        return detection
+        return with_gaussian_p_value(one.detection, one.peak, settings.integrator)
     return with_gaussian_p_value(detect(peak, settings.integrator), peak, settings.integrator)

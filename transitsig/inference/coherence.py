@@ -25,11 +25,15 @@ def excess_variance(events: Events, ephemeris: Ephemeris) -> float:
     times = ephemeris.times(cells.time[0], cells.time[-1])
     overlap, information, _ = events.measure(times, ephemeris.duration)
     repeats = noise.empirical and np.count_nonzero(information) >= _FEWEST_TRANSITS
-    if not information.any() or ephemeris.period > (_LONGEST_COHERENT_PERIOD if repeats else memory):
+    if not information.any() or ephemeris.period > (
+        _LONGEST_COHERENT_PERIOD if repeats else memory
+    ):
         return 1.0
     reach = ephemeris.duration / 2 + events.series.exposure.max()
     during, model = cells.within(times - reach, times + reach), np.zeros(len(cells.time))
-    model[during] = -template(ephemeris.offset(cells.time[during]), ephemeris.duration, cells.exposure[during])
+    model[during] = -template(
+        ephemeris.offset(cells.time[during]), ephemeris.duration, cells.exposure[during]
+    )
     response = noise.precision.weigh(model)
     whole = events.measure(times, ephemeris.duration, response)[0].sum()  # mᵀC⁻¹m of the train
     excess = max(float(whole / information.sum()), 0.25)

@@ -51,7 +51,7 @@ def extract_photometry(
     dumped = sheet.flags(flags[0][0]) & flags[0][1] & MOMENTUM_DUMP if flags else 0
     return Photometry(
         name=name,
-        checksum=checksum or hashlib.sha256(np.array([time, flux])).hexdigest(),
+        checksum=checksum or _checksum(time, flux),
         time=time,
         brightness=brightness,
         time_offset=time_offset,
@@ -70,6 +70,12 @@ def extract_photometry(
         pointing=_pointing(sheet, flux, centroid) if product is K2 else None,
         momentum_dumps=time[(dumped > 0) & np.isfinite(time)],
     )
+
+
+def _checksum(time: Floats, flux: Floats) -> str:
+    digest = hashlib.sha256(time.data)
+    digest.update(flux.data)
+    return digest.hexdigest()
 
 
 def _copies(sheet: Sheet, flux: Floats, product: Product) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from transitsig.arrays import Floats, Integers
 from transitsig.errors import InputError
 from transitsig.io.readers.limits import MIN_SEGMENT_POINTS, check_baseline
+from transitsig.io.readers.order import median
 from transitsig.io.readers.sheet import NothingToSearch, Photometry
 from transitsig.lightcurve import Segment
 
@@ -63,29 +64,37 @@ def _distinct_rows(photometry: Photometry) -> Integers:
 
 
 def _is_searchable(brightness: Floats) -> bool:
-    level = np.median(brightness)
+    level = median(brightness)
     return bool(level > 0 and np.mean(brightness == level) <= 0.5)
 
 
 def _measure_cadence(time: Floats) -> float:
     """The usual step. A mean of the single steps, as time stamps are often rounded."""
-    steps = np.diff(time)
-    steps = steps[steps > _TWIN * np.quantile(steps, 0.7)]
-    usual = np.quantile(steps, 0.3, method="lower")
-    doubles, triples = (np.mean(np.abs(steps / usual - n) < 0.4) for n in (2, 3))
+    steps = np.sort(np.diff(time))
+
+    def between(low: float, high: float) -> Floats:
+        return steps[steps.searchsorted(low, "right") : steps.searchsorted(high)]
+
+    steps = between(_TWIN * steps[int(0.7 * (len(steps) - 1))], np.inf)
+    usual = steps[int(0.3 * (len(steps) - 1))]
+    doubles, triples = (
+        len(between((n - 0.4) * usual, (n + 0.4) * usual)) / len(steps) for n in (2, 3)
+    )
     # Missing rows that double many steps would triple some. Coarse rounding does not.
     longest = 2.4 if doubles > 0.2 and triples < 0.01 else 1.6
-    return float(steps[(steps > 0.5 * usual) & (steps < longest * usual)].mean())
+    return float(between(0.5 * usual, longest * usual).mean())
 
 
 def _segment(photometry: Photometry, rows: Integers) -> Segment:
-    cadence = _measure_cadence(photometry.time[rows])
-    rows = rows[np.diff(photometry.time[rows], prepend=-np.inf) > _TWIN * cadence]
-    time, brightness = photometry.time[rows], photometry.brightness[rows]
+    time = photometry.time[rows]
+    cadence = _measure_cadence(time)
+    distinct = np.r_[True, np.diff(time) > _TWIN * cadence]
+    rows, time = rows[distinct], time[distinct]
+    brightness = photometry.brightness[rows]
     dumps = np.unique(photometry.momentum_dumps)
     return Segment(
         time=time,
-        flux=brightness / np.median(brightness) - 1,
+        flux=brightness / median(brightness) - 1,
         cadence=cadence,
         mission=photometry.mission,
         label=photometry.label,
@@ -143,7 +152,7 @@ def _level_changes(time: Floats, brightness: Floats) -> list[int]:
 
 
 def _end_level(brightness: Floats) -> float:
-    return float(np.median(brightness[-9:]))
+    return median(brightness[-9:])
 
 
 def _change_over(lag: float, time: Floats, brightness: Floats) -> float:
@@ -152,4 +161,4 @@ def _change_over(lag: float, time: Floats, brightness: Floats) -> float:
     time, brightness = time[::every], brightness[::every]
     later = np.searchsorted(time, time + min(lag, (time[-1] - time[0]) / 2))
     inside = later < len(time)
-    return 1.4826 * float(np.median(np.abs(brightness[later[inside]] - brightness[inside])))
+    return 1.4826 * median(np.abs(brightness[later[inside]] - brightness[inside]))

@@ -8,6 +8,7 @@ import numpy as np
 from transitsig.arrays import Floats
 from transitsig.errors import InputError
 from transitsig.io.readers.columns import words
+from transitsig.io.readers.order import median, quantile
 from transitsig.io.readers.products import BKJD, BTJD
 from transitsig.io.readers.sheet import NothingToSearch, Sheet
 
@@ -47,7 +48,7 @@ def read_time(sheet: Sheet, name: str, given_offset: float | None) -> tuple[Floa
 
 def _typical(values: Floats) -> float:
     finite = values[np.isfinite(values)]
-    return float(np.median(finite[:: max(1, len(finite) // 100)])) if len(finite) else math.nan
+    return median(finite[:: max(1, len(finite) // 100)]) if len(finite) else math.nan
 
 
 def _stated_offset(sheet: Sheet, heading: str, typical: float) -> float:
@@ -80,7 +81,7 @@ def stated_unit(sheet: Sheet, name: str) -> str | None:
 def to_brightness(flux: Floats, unit: str | None, named_flux: bool) -> tuple[Floats, str]:
     """Values proportional to the star's light, and the unit that they were taken to have."""
     values = flux[np.isfinite(flux)]
-    level = np.median(values)
+    level = median(values)
     if np.mean(values == level) > 0.5:
         raise NothingToSearch(
             f"the flux is constant: most values are exactly {level:g}, so it has no noise"
@@ -89,11 +90,11 @@ def to_brightness(flux: Floats, unit: str | None, named_flux: bool) -> tuple[Flo
     values = flux[np.isfinite(flux)]
     unit = unit or _infer_unit(values, named_flux)
     if unit in _MAGNITUDES:
-        return 10 ** (-0.4 * _MAGNITUDES[unit] * (flux - np.median(values))), unit
+        return 10 ** (-0.4 * _MAGNITUDES[unit] * (flux - median(values))), unit
 
     if unit in _FRACTIONS:
         flux, values = flux * _FRACTIONS[unit], values * _FRACTIONS[unit]
-        if abs(np.median(values)) < 0.5:
+        if abs(median(values)) < 0.5:
             return 1 + flux, unit
     if np.mean(values <= 0) > 0.25:
         raise NothingToSearch(
@@ -117,7 +118,7 @@ def _without_placeholders(flux: Floats, values: Floats) -> Floats:
 
 
 def _infer_unit(values: Floats, named_flux: bool) -> str:
-    low, level, high = np.quantile(values, (0.05, 0.5, 0.95))
+    low, level, high = (quantile(values, share) for share in (0.05, 0.5, 0.95))
     if not named_flux and (2 < level < 25 or low < 0 < high):
         raise InputError(
             f"values near {level:.2g} in a column not named flux could be flux or magnitudes; "
@@ -125,7 +126,7 @@ def _infer_unit(values: Floats, named_flux: bool) -> str:
         )
     if low > 0 or high < 0:
         return "counts"
-    scatter = 1.4826 * np.median(np.abs(values - level))
+    scatter = 1.4826 * median(np.abs(values - level))
     if scatter < 0.05 and low > -1:
         return "relative"
     if scatter > 20:

@@ -10,7 +10,7 @@ from itertools import groupby
 
 import eclipses
 import numpy as np
-from common import DATA, from_transit, print_table
+from common import from_transit, print_table, real_data
 
 import transitsig
 
@@ -55,11 +55,11 @@ def print_injections(count: int, seed: int) -> None:
 
 def catalogue_planets() -> Iterator[tuple[dict[str, str], np.void | None]]:
     """Each strong Kepler planet once, with our row from the folder that holds most of its data."""
-    with (DATA / "targets.csv").open() as file:
+    with (real_data() / "targets.csv").open() as file:
         stars = [row for row in csv.DictReader(file) if row["mission"] == "Kepler"]
     stars.sort(key=lambda star: int(star["n_points"]))
     fullest = {star["catalogue_id"]: star["target"] for star in stars}
-    with (DATA / "planets.csv").open() as file:
+    with (real_data() / "planets.csv").open() as file:
         planets = [
             row
             for row in csv.DictReader(file)
@@ -68,7 +68,7 @@ def catalogue_planets() -> Iterator[tuple[dict[str, str], np.void | None]]:
             and float(row["catalogue_snr"] or 0) > LEAST_CATALOGUE_SNR
         ]
     for target, own in groupby(planets, key=lambda planet: planet["target"]):
-        files = sorted((DATA / target).glob("*.fits")) or DATA / target / "kepler-90.csv"
+        files = sorted((real_data() / target).glob("*.fits")) or real_data() / target / "kepler-90.csv"
         rows = transitsig.search(files, transitsig.Settings(threads=1)).tables["candidates"]
         rows = rows[rows["disposition"] != "not_significant"]
         for planet in own:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import eclipses
 import numpy as np
-from common import DATA, print_table
+from common import print_table, real_data
 
 import transitsig
 
@@ -46,7 +46,7 @@ def planets(count: int, seed: int) -> Iterator[str]:
 
 
 def real_star(name: str) -> list[object]:
-    rows: np.ndarray = transitsig.search(DATA / name, transitsig.Settings(threads=1)).tables[
+    rows: np.ndarray = transitsig.search(real_data() / name, transitsig.Settings(threads=1)).tables[
         "candidates"
     ]
     return [name, f"{rows['period_days'][0]:.5f}", rows["disposition"][0], rows["flags"][0]]

@@ -5,8 +5,8 @@ from scipy import fft
 
 from transitsig.arrays import Floats
 from transitsig.noise.cells import FEWEST_CELLS, Cells, ranges
-from transitsig.noise.precision import Pieces, Precision
-from transitsig.noise.spectrum import Spectrum, smooth_power, summed_power
+from transitsig.noise.precision import Bank, Pieces, Precision
+from transitsig.noise.spectrum import Spectrum, chunk_transforms, smooth_power, summed_power
 
 _MEMORY_DAYS = 5.0  # several times the longest transit, so that the filter costs it little SNR
 _ORDERS = (16, 384)
@@ -29,9 +29,9 @@ def first_spectra(cells: Cells, pieces: Pieces) -> tuple[Spectrum, ...]:
         change = filled[later] - 0.995 * filled[later - 1]
         length = max(min(len(change), size), 1)
         taper = np.resize(np.hanning(length + 2)[1:-1], len(change))
-        measured = summed_power(change * taper, size) / max(taper @ taper, 1)
-        measured /= abs(fft.rfft([1, -0.995], size)) ** 2
-        power = smooth_power(measured, max(len(change), FEWEST_CELLS) / size / 2)
+        transforms = chunk_transforms(change * taper, size) / fft.rfft([1, -0.995], size)
+        measured = summed_power(transforms) / max(taper @ taper, 1)
+        power = smooth_power(measured, transforms, max(len(change), FEWEST_CELLS) / size / 2)
         spectra.append(Spectrum(exposure, order, power, measured))
     return tuple(spectra)
 
@@ -63,15 +63,18 @@ def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) ->
     count, size = sum(len(bank.cells) for bank in banks), 2 * len(old.power) - 2
     if count < FEWEST_CELLS // 2:
         return old
-    measured, direct = np.zeros((2, len(old.power)))
-    for bank in banks:
-        response = np.maximum(abs(fft.rfft(bank.taps, size)) ** 2, 1e-30)
-        measured += summed_power(bank.innovations(filled), size) / response
-        direct += summed_power(filled[bank.cells], size)
+    transforms = np.concatenate([_prewhitened(filled, bank, size) for bank in banks])
+    direct = sum(summed_power(chunk_transforms(filled[bank.cells], size)) for bank in banks)
     # Dividing by a notch that is narrower than a bin overstates a line, more so each round.
     # The plain periodogram only ever leaks upward, so it bounds that.
-    measured = np.minimum(measured, np.convolve(direct, np.ones(5), "same")) / count
-    return Spectrum(old.exposure, old.order, smooth_power(measured, count / size), measured)
+    measured = np.minimum(summed_power(transforms), np.convolve(direct, np.ones(5), "same")) / count
+    power = smooth_power(measured, transforms, count / size)
+    return Spectrum(old.exposure, old.order, power, measured)
+
+
+def _prewhitened(filled: Floats, bank: Bank, size: int) -> Floats:
+    """Transforms of the flux that are free of leakage: whiten, transform, and undo the filter."""
+    return chunk_transforms(bank.innovations(filled), size) / (fft.rfft(bank.taps, size) + 1e-15)
 
 
 def _change(old: Spectrum, new: Spectrum) -> float:

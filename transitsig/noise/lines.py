@@ -7,16 +7,11 @@ the spectrum of C⁻¹x at full resolution. A planet makes lines too, but a whol
 import numpy as np
 from scipy import fft
 
-from transitsig.arrays import Booleans, Floats, Integers
+from transitsig.arrays import Booleans, Floats
+from transitsig.noise.combs import among_harmonics, locked_in_dips
 from transitsig.noise.spectrum import Spectrum, running_sum, stands_out
 
 _MOST_ROUNDS = 4
-_HARMONICS = np.arange(1, 13)[:, None]
-# The four harmonics nearest to each, as multiples of its own frequency.
-_NEIGHBOURS = (
-    np.array([[n for n in range(max(1, k - 2), k + 5) if n != k][:4] for k in _HARMONICS[:, 0]])
-    / _HARMONICS
-)
 
 
 def coherent_part(time: Floats, weighted: Floats, usable: Booleans, spectrum: Spectrum) -> Floats:
@@ -43,7 +38,8 @@ def coherent_part(time: Floats, weighted: Floats, usable: Booleans, spectrum: Sp
         widths = (1, *(int(modes / modes_per_bin) | 1 for modes in (4, 16)))
         line = stands_out(ratio, modes_per_bin, widths, sigma, 2.0)
         if protected is None:
-            protected = _combs(line, ratio, inverse_power, modes_per_bin)
+            protected = among_harmonics(line, ratio, inverse_power, modes_per_bin)
+            protected |= locked_in_dips(line, transform[None], modes_per_bin)
         line &= ~protected
         if not line.any():
             break
@@ -59,23 +55,3 @@ def _leakage(power: Floats, modes_per_bin: float) -> Floats:
     bands = power[: len(power) // width * width].reshape(-1, width)
     level = np.partition(bands, width // 2, axis=1)[:, width // 2]
     return np.interp(np.arange(len(power)), width * (np.arange(len(level)) + 0.5), level)
-
-
-def _combs(line: Booleans, ratio: Floats, inverse_power: Floats, modes_per_bin: float) -> Booleans:
-    """The lines whose neighbouring harmonics are about as strong, as those of a transit are."""
-    bins = np.flatnonzero(line)
-    protected = np.zeros(len(line), dtype=bool)
-    if not len(bins):
-        return protected
-    opens = np.diff(bins, prepend=-np.inf) > 2 / modes_per_bin
-    cluster = np.cumsum(opens) - 1
-    peaks: Integers = bins[np.lexsort((-ratio[bins], cluster))[opens]]
-    around = np.rint(peaks[:, None, None] * _NEIGHBOURS).astype(int)
-    inside = around < len(ratio) - 1
-    around = np.clip(around, 1, len(ratio) - 2)
-    strength = np.maximum(np.maximum(ratio[around - 1], ratio[around]), ratio[around + 1])
-    own = ratio[peaks, None, None]
-    in_flux = strength / own * inverse_power[peaks, None, None] / inverse_power[around]
-    alike = inside & (strength > np.maximum(own / 5, 3.5)) & (in_flux > 1 / 5) & (in_flux < 5)
-    protected[bins] = (alike.sum(axis=2) >= 3).any(axis=1)[cluster]
-    return protected

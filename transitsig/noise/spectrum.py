@@ -8,6 +8,7 @@ from scipy import fft, special
 
 from transitsig.arrays import Booleans, Floats, Integers
 from transitsig.compiled import kernel
+from transitsig.noise.combs import locked_in_dips
 
 _LOWEST_POWER = 1e-18  # a scatter of 0.001 ppm, so that noiseless input stays finite
 _DYNAMIC_RANGE = 1e13  # what Levinson's recursion takes in float64
@@ -66,16 +67,22 @@ def _levinson(autocovariance: Floats, taps: Floats) -> None:
         taps[lag] /= np.sqrt(variance)
 
 
-def summed_power(series: Floats, size: int) -> Floats:
-    """Σ|FFT|² over consecutive chunks of a series that is close to white."""
+def chunk_transforms(series: Floats, size: int) -> Floats:
+    """The FFTs of consecutive chunks of a series that is close to white."""
     chunks = np.zeros((-(-len(series) // size), size))
     chunks.ravel()[: len(series)] = series
-    transform = fft.rfft(chunks)
-    return (transform.real**2 + transform.imag**2).sum(axis=0)
+    return fft.rfft(chunks)
 
 
-def smooth_power(measured: Floats, modes_per_bin: float) -> Floats:
-    """The continuum, in bands that widen with frequency, plus the lines that stand out of it."""
+def summed_power(transforms: Floats) -> Floats:
+    return (transforms.real**2 + transforms.imag**2).sum(axis=0)
+
+
+def smooth_power(measured: Floats, transforms: Floats, modes_per_bin: float) -> Floats:
+    """The continuum, in bands that widen with frequency, plus the star's own lines.
+
+    `transforms` are those of the flux, in chunks; only their phases matter.
+    """
     measured = np.maximum(measured, _LOWEST_POWER)
     edges = _band_edges(len(measured), modes_per_bin)
     starts, ln_frequency = edges[:-1], np.log(np.arange(len(measured)) + 0.5)
@@ -92,6 +99,7 @@ def smooth_power(measured: Floats, modes_per_bin: float) -> Floats:
     line = stands_out(ratio, modes_per_bin, (1, 3, 9), _LINE_SIGMA, _LINE_CONTRAST)
     clear = np.add.reduceat(np.where(line, 1, ratio), starts) / np.diff(edges)
     continuum *= through_bands(np.log(clear))
+    line &= ~locked_in_dips(line, transforms, modes_per_bin)
     return np.where(line, np.maximum(measured, continuum), continuum)
 
 

@@ -5,7 +5,7 @@ from rich.progress import track
 
 from reproductions import harness
 from reproductions.harness import Claim, Job
-from reproductions.synthetic import CADENCE, SyntheticStar
+from reproductions.synthetic import CADENCE, PLAIN, SyntheticStar
 from transitsig.orbit import Planet
 from transitsig.star import CatalogueValues, describe_star
 from transitsig.transit import Ephemeris
@@ -44,18 +44,15 @@ def simulate(job: Job) -> list[Claim]:
         rng = np.random.default_rng([config.seed, 1, series])
         planet = draw_planet(star, rng)
         flux = star.noise(rng) + star.at_snr(planet.flux(star.time, CADENCE), snr)
+        outcomes = {}
         for search in star.searches(flux):
             detection, _ = search.best()
-            rows.append(
-                {
-                    "series": series,
-                    "true_snr": snr,
-                    "prior": search.prior.plan.prior,
-                    "found": is_planet(detection.ephemeris, planet, config.days),
-                    "snr": detection.snr,
-                    "p_value": detection.p_value,
-                }
-            )
+            outcomes[search.prior.plan.prior] = detection.ephemeris, -detection.p_value
+            if search.prior.plan.prior == "wide":
+                outcomes[PLAIN] = search.highest()
+        for test, (ephemeris, statistic) in outcomes.items():
+            found = is_planet(ephemeris, planet, config.days)
+            rows.append({"true_snr": snr, "test": test, "found": found, "statistic": statistic})
     job.store("injections", rows)
     return []
 

@@ -1,7 +1,7 @@
 """Search pure noise under each prior. Figures 4, 6 and 7 read the outcome."""
 
 import math
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 
 import numpy as np
 from rich.progress import track
@@ -9,7 +9,6 @@ from rich.progress import track
 from reproductions import harness
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import INTEGRATORS, Search, SyntheticStar
-from transitsig.inference.selection import refined_peaks
 
 
 def integrate_best_peak(search: Search, refinement: float | None) -> dict[str, object]:
@@ -32,11 +31,8 @@ def simulate(job: Job) -> list[Claim]:
             label = {"series": series, "prior": search.prior.plan.prior}
             best.append(label | integrate_best_peak(search, refinement))
             if label["prior"] != "realistic":
-                peaks = refined_peaks(search.events, search.prior, search.peaks)[:5]
-                highest += [
-                    label | {"period": peak.template[0], "duration": peak.template[2]}
-                    for peak in peaks
-                ]
+                ephemeris, snr = search.highest()
+                highest.append(label | asdict(ephemeris) | {"snr": snr})
     job.store("null_peaks", highest)
     job.store("nulls", best)
     return []

@@ -11,13 +11,15 @@ from transitsig import Settings, pipeline
 from transitsig.arrays import Floats
 from transitsig.inference.detection import Detection, Peak
 from transitsig.inference.prior import Prior
-from transitsig.inference.selection import best_detection
+from transitsig.inference.selection import best_detection, refined_peaks
 from transitsig.lightcurve import LightCurve, Segment
 from transitsig.noise.events import Events
 from transitsig.scan.peaks import Peaks, scan
 from transitsig.simulation import MISSIONS
+from transitsig.transit import Ephemeris
 
 PRIORS = ("circular", "wide", "realistic")
+PLAIN = "likelihood ratio"  # the test that ranks the wide prior's templates by SNR alone
 INTEGRATORS = ("grid", "cubature", "laplace")
 CADENCE = MISSIONS["kepler"].cadence
 _UNSEEN_DAYS = 40  # keep the end of a periodic series apart from its start
@@ -59,6 +61,12 @@ class Search:
 
     def best(self) -> tuple[Detection, Peak]:
         return best_detection(self.events, self.prior, self.peaks, "grid")
+
+    def highest(self) -> tuple[Ephemeris, float]:
+        """The peak of most E + U, and its SNR. U is constant but for the realistic prior."""
+        peak = refined_peaks(self.events, self.prior, self.peaks)[0]
+        snr = peak.posterior.likelihood(peak.template[None]).snr[0]
+        return Ephemeris(*peak.template), float(snr)
 
 
 class SyntheticStar:

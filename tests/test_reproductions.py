@@ -56,7 +56,7 @@ def test_transit_figure_is_drawn(name, transits):
 
 def test_strong_injections_are_found(transits):
     rows = transits.load("injections")
-    assert rows["found"][rows["prior"] == "realistic"].all()
+    assert rows["found"][rows["test"] == "realistic"].all()
 
 
 def test_simulated_search_is_the_products(transits):

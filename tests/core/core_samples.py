@@ -1,0 +1,78 @@
+"""Stars to search, and ways to compare what is found with the truth."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from transitsig import Settings
+from transitsig.noise.events import Events
+from transitsig.pipeline import plan_search, search_lightcurve, whiten
+from transitsig.simulation import MISSIONS, make_planet
+from transitsig.transit import Ephemeris
+
+CADENCE = MISSIONS["kepler"].cadence
+
+
+class Learned:
+    """A star whose noise is learned once. Signals are added afterwards, and do not change it."""
+
+    def __init__(self, lightcurve, **options):
+        self.settings = Settings(threads=1, **options)
+        self.plan = plan_search(lightcurve, self.settings)
+        self.noise = whiten(lightcurve, self.settings)
+        self.events = Events(self.noise)
+        self.time, self.exposure = self.noise.cells.time, self.noise.cells.exposure[0]
+
+    def planet(self, period, snr, phase=0.4, impact=0.3):
+        """A planet whose expected SNR in this noise is `snr`."""
+        orbit = {"epoch": self.time[0] + phase * period, "impact": impact}
+        planet = make_planet(period, 100, **orbit, density=self.plan.star.density)
+        for _ in range(2):  # the shape changes a little with the depth
+            flux = planet.flux(self.time, self.exposure)
+            depth = 1e6 * planet.depth * snr / np.sqrt(flux @ self.noise.precision.weigh(flux))
+            planet = make_planet(period, depth, **orbit, density=self.plan.star.density)
+        return planet
+
+    def events_with(self, planet):
+        flux = self.noise.flux + planet.flux(self.time, self.exposure)
+        return Events(replace(self.noise, flux=flux))
+
+
+def changed(simulation, *changes):
+    """The simulation with planets, or other relative changes of flux, multiplied in."""
+    flux = simulation.flux
+    for change in changes:
+        if hasattr(change, "flux"):
+            change = change.flux(simulation.time, simulation.mission.cadence)
+        flux = flux * (1 + change)
+    return replace(simulation, flux=flux)
+
+
+def observed(simulation, keep):
+    return replace(simulation, time=simulation.time[keep], flux=simulation.flux[keep])
+
+
+def result_of(simulation, **options):
+    return search_lightcurve(simulation.lightcurve(), Settings(threads=1, **options))
+
+
+def rows_of(simulation, **options):
+    return result_of(simulation, **options).candidates
+
+
+def significant(rows):
+    return rows[rows["disposition"] != "not_significant"]
+
+
+def ephemeris_of(row):
+    return Ephemeris(row["period_days"], row["epoch"], row["duration_hours"] / 24)
+
+
+def is_planet(found, planet, time):
+    """Whether an ephemeris has the planet's period, and stays on its transits throughout."""
+    offsets = found.offset(planet.ephemeris.times(time[0], time[-1]))
+    return abs(found.period / planet.period - 1) < 0.01 and abs(offsets).max() < planet.duration
+
+
+def rows_for(planet, rows, time):
+    return [row for row in rows if is_planet(ephemeris_of(row), planet, time)]

@@ -1,0 +1,99 @@
+"""The fast fold against sums along straight lines."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from transitsig.scan.fold import best_folds
+
+# The tree rounds a line to whole bins at each level, so it may stray from it by this much.
+STRAY = 2
+
+
+@st.composite
+def samplings(draw, shortest=12):
+    """A whole period of up to a few vectors' length, and which bins have data."""
+    period = draw(st.integers(shortest, 140))
+    length = period * draw(st.integers(3, 40)) + draw(st.integers(0, period - 1))
+    seen = np.ones(length, dtype=bool)
+    for _ in range(draw(st.integers(0, 4))):
+        start = draw(st.integers(period, length - period - 1))
+        seen[start : min(start + draw(st.integers(1, 12 * period)), length - period)] = False
+    return period, seen, np.random.default_rng(draw(st.integers(0, 2**16)))
+
+
+def fold(series, seen, shortest, longest, keep=1):
+    stretches = np.flatnonzero(np.diff(np.r_[0, seen, 0])).reshape(-1, 2) - [0, 1]
+    return best_folds((series * seen).astype(np.int16), stretches, shortest, longest, keep)
+
+
+def line(period, place, length):
+    bins = np.rint(place % period + period * np.arange(-1, length / period + 1)).astype(int)
+    return bins[(bins >= 0) & (bins < length)]
+
+
+@given(samplings())
+def test_at_a_whole_period_the_fold_is_exact(sampling):
+    period, seen, rng = sampling
+    series = rng.integers(-20, 21, len(seen))
+    series[rng.integers(period) :: period] += 300
+    sums = [(series * seen)[phase::period].sum() for phase in range(period)]
+    # Neighbouring drifts can share every event that has data, and then tie.
+    total, found, place = fold(series, seen, period - 2, period + 2, keep=200)
+    (exact,) = np.flatnonzero(found == period)
+    assert total[exact] == max(sums)
+    assert place[exact] % period == np.argmax(sums)
+
+
+@given(samplings())
+def test_at_any_period_the_fold_collects_every_event(sampling):
+    whole, seen, rng = sampling
+    period, bins = whole + rng.random(), np.arange(len(seen))
+    # Within a row of the fold, so that each row holds one event.
+    rows = len(seen) // whole + 1
+    period = min(period, whole + (whole - 2 * STRAY - 2) / rows)
+    first = rng.uniform(STRAY, whole - STRAY - 1 - (period - whole) * rows)
+    events = line(period, first, len(seen))
+    series = 100 * (abs(bins[:, None] - events).min(axis=1) <= STRAY)
+    whole_events = [seen[max(at - STRAY, 0) : at + STRAY + 1].all() for at in events[:-1]]
+    total, _, _ = fold(series, seen, whole - 2, whole + 2)
+    assert 100 * sum(whole_events) <= total[0] <= 100 * (len(events) + 1)
+
+
+def smooth_noise(length, rng, width=3.0):
+    """Single-event SNRs times 100, for events that are several bins long."""
+    taps = np.exp(-((np.arange(-12, 13) / width) ** 2) / 2)
+    return 100 * np.convolve(rng.normal(size=length + 24), taps / np.linalg.norm(taps), "valid")
+
+
+def brute_force(series, shortest, longest):
+    """The highest sum along any line. From one period to the next, the last event moves ½ bin."""
+    best = -np.inf
+    for period in np.arange(shortest, longest + 1, shortest / len(series) / 2):
+        starts = np.rint(period * np.arange(len(series) / period)).astype(int)
+        padded = np.r_[series, np.zeros(longest + 2)]
+        best = max(best, padded[starts[:, None] + np.arange(int(period) + 1)].sum(axis=0).max())
+    return best
+
+
+@given(samplings(shortest=24))
+def test_the_best_fold_is_the_one_that_brute_force_finds(sampling):
+    whole, seen, rng = sampling
+    period, bins = whole + rng.random(), np.arange(len(seen))
+    offset = (bins - rng.uniform(0, period)) % period - period / 2
+    series = (smooth_noise(len(seen), rng) / 2 + 400 * np.exp(-((offset / 4) ** 2) / 2)).round()
+    (total,), (found,), (place,) = fold(series, seen, whole - 1, whole + 1)
+    best = brute_force(series * seen, whole - 1, whole + 1)
+    assert total == pytest.approx(best, rel=0.05)
+    assert (series * seen)[line(found, place, len(seen))].sum() == pytest.approx(best, rel=0.05)
+
+
+def test_the_kept_peaks_are_the_highest_and_lie_in_the_range():
+    series, seen = smooth_noise(3000, np.random.default_rng(0)), np.ones(3000, dtype=bool)
+    every, periods, _ = fold(series, seen, 100, 130, keep=2000)
+    few, _, _ = fold(series, seen, 100, 130, keep=10)
+    assert sorted(few) == sorted(every)[-10:]
+    assert periods.min() == 100
+    assert periods.max() == pytest.approx(131, abs=0.1)
+    assert np.diff(np.sort(periods)).max() < 1.2 * 130 / 3000  # the last event moves by a bin

@@ -1,0 +1,73 @@
+"""The coarse scan with its refinement, against a search that tries everything."""
+
+import numpy as np
+import pytest
+from core_samples import Learned, is_planet
+from numpy.lib.stride_tricks import sliding_window_view
+
+from transitsig.inference.prior import Prior
+from transitsig.inference.selection import best_detection
+from transitsig.scan.peaks import scan
+from transitsig.simulation import simulate
+from transitsig.transit import Ephemeris
+
+STARS, PLANETS_EACH = 10, 20
+MISSIONS = {"kepler": ({"days": 180}, {"period_min": 2}), "tess": ({}, {})}
+
+
+def exhaustive_search(events, plan, time):
+    """The template of highest SNR, with steps of a sixth of a duration in every transit's time."""
+    best, span = (0.0, None), time[-1] - time[0]
+    for duration in np.exp(np.arange(*np.log(plan.duration_range), np.log(1.25))):
+        step = max(duration / 6, np.median(np.diff(time)) / 2)
+        times = np.arange(time[0], time[-1] + plan.period_max + 2 * step, step)
+        overlap, information, covered = events.measure(times, duration)
+        single = np.array([overlap, information, covered >= 0.5], dtype=np.float32)
+        windows = sliding_window_view(single, int(plan.period_max / step) + 1, axis=1)
+        periods = np.exp(np.arange(np.log(plan.period_min), np.log(plan.period_max), step / span))
+        low, high = plan.duration_limits(periods)
+        for period in periods[(low <= duration) & (duration <= high)]:
+            starts = np.rint(np.arange(0, span, period) / step).astype(int)
+            overlap, information, count = windows[:, starts, : int(period / step) + 1].sum(axis=1)
+            snr = overlap / np.sqrt(information + 1e-9) * (count >= 2)
+            if snr.max() > best[0]:
+                best = snr.max(), Ephemeris(period, times[snr.argmax()], duration)
+    return best[1]
+
+
+def signals(mission):
+    """Planets of SNR 8 at random, each with at least three whole transits in the data."""
+    sampling, limits = MISSIONS[mission]
+    for seed in range(STARS):
+        lightcurve = simulate(mission, seed=seed, **sampling).lightcurve()
+        star, rng = Learned(lightcurve, noise="gaussian", **limits), np.random.default_rng(seed)
+        prior, made = Prior(star.events, star.plan), 0
+        while made < PLANETS_EACH:
+            period = np.exp(rng.uniform(*np.log([star.plan.period_min, star.plan.period_max])))
+            planet = star.planet(period, 8, phase=rng.random(), impact=rng.uniform(0, 0.9))
+            times = planet.ephemeris.times(star.time[0], star.time[-1])
+            if (star.events.measure(times, planet.duration)[2] > 0.8).sum() >= 3:
+                made += 1
+                yield star, prior, planet
+
+
+def test_the_exhaustive_search_finds_a_planet():
+    star, _, planet = next(signals("tess"))
+    found = exhaustive_search(star.events_with(planet), star.plan, star.time)
+    assert is_planet(found, planet, star.time)
+
+
+@pytest.mark.parametrize("mission", MISSIONS)
+def test_the_scan_finds_99_in_100_of_what_an_exhaustive_search_finds(mission):
+    found, lost = 0, []
+    for star, prior, planet in signals(mission):
+        events = star.events_with(planet)
+        detection, _ = best_detection(events, prior, scan(events, star.plan), "laplace")
+        if is_planet(detection.ephemeris, planet, star.time):
+            found += 1
+        # The slow search has to run only where it could do better.
+        elif is_planet(exhaustive_search(events, star.plan, star.time), planet, star.time):
+            lost.append((planet.ephemeris, detection.ephemeris))
+        assert len(lost) <= 0.01 * STARS * PLANETS_EACH, lost
+    assert found > 0.9 * STARS * PLANETS_EACH
+    assert found >= 0.99 * (found + len(lost)), lost

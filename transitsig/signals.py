@@ -12,7 +12,7 @@ from transitsig.errors import InputError
 from transitsig.inference.detection import Detection, Peak, detect, judge, with_gaussian_p_value
 from transitsig.inference.null_trials import run_null_trials, with_null_trials
 from transitsig.inference.prior import Prior
-from transitsig.inference.removal import Footprint, footprint, is_echo
+from transitsig.inference.removal import Footprint, footprint, is_echo, lies_on, without_intruders
 from transitsig.inference.selection import best_detection
 from transitsig.lightcurve import LightCurve
 from transitsig.noise.events import Events
@@ -83,11 +83,14 @@ def find_signals(
         if best.p_value >= settings.alpha:
             rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), events, None))
             break
-        found = _with_new(found, best, peak, events)
+        earlier, _ = _without(first, found)
+        found = _with_new(found, best, peak, events, settings)
         flux, removed = _without(first, found)
         if (first.usable & ~removed).sum() < _LEAST_DATA_LEFT * first.usable.sum():
             break
-        events = relearn_noise(events.noise, flux, removed, settings.seed)
+        events = relearn_noise(
+            events.noise, events.noise.flux + flux - earlier, removed, settings.seed
+        )
         if len(found) == settings.max_candidates:
             break
         try:
@@ -99,8 +102,9 @@ def find_signals(
 
     for number, one in enumerate(found):
         progress("Fitting and vetting", number / len(found))
-        alone = _put_back(events, first, found, [one])
-        rows.append(_Row(_rescore(alone, prior, one, settings), alone, one))
+        alone = without_intruders(_put_back(events, first, found, [one]), one.detection.ephemeris)
+        best, peak = _measure_again(alone, one.detection, one.peak, settings)
+        rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), alone, one))
     rows.sort(key=lambda row: row.detection.log10_p_value)
     rows = rows[: 1 + sum(row.detection.p_value < settings.alpha for row in rows)]
 
@@ -137,13 +141,21 @@ def find_signals(
     )
 
 
-def _with_new(found: list[_Found], new: Detection, peak: Peak, events: Events) -> list[_Found]:
+def _with_new(
+    found: list[_Found], new: Detection, peak: Peak, events: Events, settings: Settings
+) -> list[_Found]:
     for old in found:
-        if is_echo(events, new, old.detection):
-            echo = footprint(events, new, always_mask=True)
-            grown = replace(old, footprints=(*old.footprints, echo))
-            return [grown if each is old else each for each in found]
-    return [*found, _Found(new, peak, (footprint(events, new),))]
+        own, *echoes = old.footprints
+        if lies_on(events, new, old.detection):
+            own = replace(own, masked=True)
+        elif not is_echo(events, new, old.detection):
+            continue
+        grown = replace(old, footprints=(own, *echoes, footprint(events, new, always_mask=True)))
+        return [grown if each is old else each for each in found]
+    clear = without_intruders(events, new.ephemeris)
+    if clear is not events:
+        new, peak = _measure_again(clear, new, peak, settings)
+    return [*found, _Found(new, peak, (footprint(clear, new),))]
 
 
 def _without(first: Noise, found: list[_Found]) -> tuple[Floats, Booleans]:
@@ -172,8 +184,10 @@ def _put_back(residual: Events, first: Noise, found: list[_Found], back: list[_F
     return Events(replace(noise, flux=flux, removed=removed, defect=defect), reference=residual)
 
 
-def _rescore(alone: Events, prior: Prior, one: _Found, settings: Settings) -> Detection:
-    peak = judge(alone, prior, np.array(astuple(one.detection.ephemeris)), rounds=2)
-    if not math.isfinite(peak.ln_mass):  # other signals' masks cover its transits
-        return with_gaussian_p_value(one.detection, one.peak, settings.integrator)
-    return with_gaussian_p_value(detect(peak, settings.integrator), peak, settings.integrator)
+def _measure_again(
+    events: Events, detection: Detection, peak: Peak, settings: Settings
+) -> tuple[Detection, Peak]:
+    again = judge(events, peak.posterior.prior, np.array(astuple(detection.ephemeris)), rounds=2)
+    if not math.isfinite(again.ln_mass):  # masks cover its transits
+        return detection, peak
+    return detect(again, settings.integrator), again

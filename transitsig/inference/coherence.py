@@ -12,6 +12,7 @@ _MOST_PHASES = 32
 _MEDIAN_CHI2 = 0.455
 _MEDIAN_EFFICIENCY = 0.37
 _SIGMA = 2.0
+_LARGEST_SNR = 3.5
 
 
 def excess_variance(events: Events, ephemeris: Ephemeris) -> float:
@@ -39,7 +40,10 @@ def excess_variance(events: Events, ephemeris: Ephemeris) -> float:
     excess = max(float(whole / information.sum()), 0.25)
     if not repeats:
         return excess
-    residual = noise.weighted - response * overlap.sum() / whole
+    if events.reference:  # the signal's removal is cleaner than its template's
+        events, residual = events.reference, events.reference.noise.weighted
+    else:
+        residual = noise.weighted - response * overlap.sum() / whole
     return excess * _variability(events, ephemeris, times[information > 0], residual, excess)
 
 
@@ -55,7 +59,10 @@ def _variability(
     seen = information.sum(axis=0) > 0
     if not seen.any():
         return 1.0
-    # A median, so that a secondary eclipse does not count.
+    # Clipped, so that glitches and other planets' deep transits do not count; a median, so that
+    # a secondary eclipse does not.
+    limit = _LARGEST_SNR * np.sqrt(information)
+    overlap = np.clip(overlap, -limit, limit)
     chi2 = np.median(overlap.sum(axis=0)[seen] ** 2 / information.sum(axis=0)[seen]) / expected
     independent = _MEDIAN_EFFICIENCY * min(seen.sum(), room / resolution / 1.5)
     chance = 1 + _SIGMA * np.sqrt(2 / max(independent, 1))

@@ -1,6 +1,6 @@
 """Take a signal out of the data, and recognise what it leaves behind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from transitsig.transit import Ephemeris, template
 _MASKED_FROM = 2.5  # SNR of one transit. Weaker ones are subtracted, which keeps their data
 _MASK_REACH = 0.75  # durations from mid-transit
 _LARGEST_TIMING_VARIATION = 4.0  # durations
+_FEWEST_TO_OUTVOTE = 5  # transits
+_INTRUDER_RATIO = 3.0  # of its misfit to the expected SNR
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,31 @@ def transit_cells(cells: Cells, times: Floats, duration: float, period: float) -
     return cells.within(times - reach, times + reach)
 
 
+def without_intruders(events: Events, ephemeris: Ephemeris) -> Events:
+    """Mask the odd transit that a far stronger event covers: a glitch, or another planet's."""
+    noise, duration = events.noise, ephemeris.duration
+    times = ephemeris.times(noise.cells.time[0], noise.cells.time[-1])
+    overlap, information, covered = events.measure(times, duration)
+    seen = covered >= OBSERVED_SHARE
+    if not noise.empirical or seen.sum() < _FEWEST_TO_OUTVOTE:
+        return events
+    root = np.sqrt(np.maximum(information, 1e-30))
+    expected = np.median(overlap[seen] / information[seen]) * root
+    odd = abs(overlap / root - expected) > STRONG_SNR + _INTRUDER_RATIO * abs(expected)
+    if not 0 < odd.sum() <= seen.sum() / _FEWEST_TO_OUTVOTE:
+        return events
+    # The whole of each strong event goes, as the filter rings well beyond its ends.
+    runs = np.cumsum(np.diff(noise.strong, prepend=False)) * noise.strong
+    near = noise.cells.within(times[odd] - 3 * duration, times[odd] + 3 * duration)
+    intruders = np.isin(runs, runs[near & noise.strong])
+    intruders |= transit_cells(noise.cells, times[odd], duration, ephemeris.period)
+    return Events(replace(noise, removed=noise.removed | intruders), reference=events)
+
+
 def footprint(events: Events, detection: Detection, always_mask: bool = False) -> Footprint:
     cells, ephemeris, depth = events.noise.cells, detection.ephemeris, detection.depth
-    if detection.snr > 15:  # an eclipse may last longer than any planet's transit could
+    masked = always_mask or detection.single_snr > _MASKED_FROM
+    if masked and detection.snr > 15:  # an eclipse may last longer than any planet's transit could
         likelihood = Likelihood(events, GAUSSIAN)
         start = np.array([[ephemeris.period, ephemeris.epoch, ephemeris.duration]])
         tops, _ = climb(likelihood, lambda _, trains: trains.snr, start, rounds=5)
@@ -46,7 +70,7 @@ def footprint(events: Events, detection: Detection, always_mask: bool = False) -
         ephemeris,
         depth * template(ephemeris.offset(cells.time), ephemeris.duration, cells.exposure),
         transit_cells(cells, times, ephemeris.duration, ephemeris.period),
-        masked=always_mask or detection.single_snr > _MASKED_FROM,
+        masked,
     )
 
 
@@ -67,15 +91,26 @@ def _displaced_transits(
     return trials[each, best][moved & (~on_time | (abs(best - steps) <= 4))]
 
 
+def lies_on(events: Events, new: Detection, old: Detection) -> bool:
+    """Whether a new peak is made of an earlier signal's own transits, which vary in depth."""
+    times, weight = _weighted_times(events, new.ephemeris)
+    inside = abs(old.ephemeris.offset(times)) < old.ephemeris.duration / 2
+    return bool(weight[inside].sum() > 0.9 and new.ephemeris.duration < 2 * old.ephemeris.duration)
+
+
+def _weighted_times(events: Events, ephemeris: Ephemeris) -> tuple[Floats, Floats]:
+    times = ephemeris.times(events.series.time[0], events.series.time[-1])
+    _, information, _ = events.measure(times, ephemeris.duration)
+    return times, information / information.sum()
+
+
 def is_echo(events: Events, new: Detection, old: Detection) -> bool:
     """Whether a new peak is part of an earlier signal: its secondary eclipse or its remains.
 
     The test is on the times of the transits. A planet near a resonance drifts through all phases
     of its neighbour's orbit, and so passes however close the periods are to a simple ratio.
     """
-    times = new.ephemeris.times(events.series.time[0], events.series.time[-1])
-    _, information, _ = events.measure(times, new.ephemeris.duration)
-    weight = information / information.sum()
+    times, weight = _weighted_times(events, new.ephemeris)
     offset, width = old.ephemeris.offset(times), max(new.ephemeris.duration, old.ephemeris.duration)
     beside = abs(offset) < old.ephemeris.duration + new.ephemeris.duration
     if weight[beside].sum() > 0.8 and old.single_snr > 1.5 * new.single_snr:

@@ -97,7 +97,8 @@ def _better_alias(events: Events, prior: Prior, detection: Detection, peak: Peak
         (prior.plan.period_min <= aliases[:, 0]) & (aliases[:, 0] <= prior.plan.period_max)
     ]
     aliases = peak.posterior.inside(aliases)
-    promising = aliases[peak.posterior.likelihood(aliases).snr > 0.9 * detection.snr]
+    trains = peak.posterior.likelihood(aliases)
+    promising = aliases[(trains.snr > 0.9 * detection.snr) | (trains.energy > detection.energy)]
     judged = [judge(events, prior, alias, rounds=3) for alias in promising]
     return max(
         (p for p in judged if p.ln_mass > peak.ln_mass + 0.5),

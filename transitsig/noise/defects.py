@@ -32,9 +32,11 @@ class Suspects(NamedTuple):
         return Suspects(*(column[which] for column in self))
 
 
-def find_defects(events: Events) -> Booleans:
+def find_defects(events: Events, starting_in: Booleans | None = None) -> Booleans:
     """The cells to mask."""
     suspects = _strongest_exponentials(events)
+    if starting_in is not None:
+        suspects = suspects.take(starting_in[suspects.cell])
     rival = _best_transit_chi2(events, suspects)
     defects = suspects.take(suspects.chi2 > rival * (1 + _SHAPE_MARGIN) + _CHI2_MARGIN)
     # Mask until the rest of the decay is lost in the noise. A long mask cuts the series in two,
@@ -48,7 +50,7 @@ def find_defects(events: Events) -> Booleans:
 
 
 def find_strong_events(events: Events) -> tuple[Booleans, Booleans]:
-    """The cells of the dips, and of the bumps, that are significant on their own, at their best durations."""
+    """The cells of the dips, and of the bumps, that are significant on their own."""
     found = []
     for table in events.tables:
         peaks = _local_maxima(abs(table.snr), STRONG_SNR)
@@ -119,7 +121,7 @@ def _strongest_exponentials(events: Events) -> Suspects:
         scale = events.inverse_variance(noise.cells.time[::_STRIDE], 2 * decay * events.series.step)
         scale = np.repeat(scale, _STRIDE)[: sums.shape[1]]
         rough = sums**2 * (scale / _stationary_information(events, decay)[noise.cells.group])
-        # While a huge defect still distorts the spectrum, ordinary variability must not pass for one.
+        # While a huge defect distorts the spectrum, ordinary variability must not pass for one.
         excess = max(
             1, np.median(rough[0, ::_STRIDE][pieces.usable[::_STRIDE]]) / _MEDIAN_CHI2 / 1.1
         )

@@ -23,6 +23,7 @@ from transitsig.transit import TEMPLATE_INTEGRAL
 DURATION_RATIO = 1.5
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
 STRONG_SNR = 5.0
+_LOUD = 6.0  # mean SNR² of a table
 _TOLERANCE, _ROUGH_TOLERANCE = 0.03, 0.2  # on D, where a gap or an edge is passed over
 
 
@@ -79,7 +80,8 @@ class Events:
         jitter: Jitter | None = None,
         rough: bool = False,
     ) -> None:
-        self.noise, self.reference = noise, reference
+        self.noise = noise
+        self.reference: Events | None = reference and (reference.reference or reference)
         self._tolerance = _ROUGH_TOLERANCE if rough else _TOLERANCE
         cells, durations = noise.cells, noise.durations
         exposure = np.array([spectrum.exposure for spectrum in noise.spectra])
@@ -130,27 +132,38 @@ class Events:
         noise, series, duration = self.noise, self.series, self.noise.durations[number]
         step = np.hypot(duration, series.step) / 2
         index = self.times_near_data(DURATION_RATIO * duration, step)
-        out = np.empty((4, len(index)), dtype=np.float32)
-        tabulate_events(
-            series, noise.precision.layout, noise.precision.nearby(),
-            self._felt(number), self._tolerance,
-            self._stationary[:, number].copy(), series.origin + step * index, duration,
-            self.scratch(duration), out,
-        )  # fmt: skip
-        overlap, information, covered, gap_factor = out
+        overlap, information, covered, gap_factor = self._filtered(number, series, step * index)
         observed = covered >= OBSERVED_SHARE
         scale = np.ones(len(index), dtype=np.float32)
         if self.reference:
             scale = self.reference.tables[number].inverse_variance
         elif noise.empirical:
-            snr = overlap / np.sqrt(np.maximum(information, np.float32(1e-30)))
+            root = np.sqrt(np.maximum(information, np.float32(1e-30)))
+            snr = overlap / root
             # The filter rings for a few durations around a strong event.
             ringing = running_sum(abs(snr) > 2 * STRONG_SNR, 9) > 0
+            if snr @ snr > _LOUD * observed.sum() and noise.quiet is not noise:
+                # Deep eclipses ring all the way from one to the next.
+                calm = series._replace(
+                    weighted=noise.quiet.weighted, usable=noise.quiet.usable * 1.0
+                )
+                calm_overlap, _, share, _ = self._filtered(number, calm, step * index)
+                snr, ringing = calm_overlap / root, running_sum(share < covered, 3) > 0
             scale /= running_variance(snr, observed & ~ringing)
         return EventTable(
             duration, series.origin, step, index, overlap * scale, information * scale,
             observed, gap_factor, scale,
         )  # fmt: skip
+
+    def _filtered(self, number: int, series: Series, elapsed: Floats) -> Floats:
+        precision, duration = self.noise.precision, self.noise.durations[number]
+        out = np.empty((4, len(elapsed)), dtype=np.float32)
+        tabulate_events(
+            series, precision.layout, precision.nearby(), self._felt(number), self._tolerance,
+            self._stationary[:, number].copy(), series.origin + elapsed, duration,
+            self.scratch(duration), out,
+        )  # fmt: skip
+        return out
 
     def scratch(self, duration: float) -> Floats:
         """Room for a template of at most this duration."""

@@ -1,6 +1,6 @@
 """The learned noise of one star: which cells count, and their covariance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -40,10 +40,16 @@ class Noise:
         """C⁻¹x."""
         return self.precision.weigh(self.flux) - self.lines * self.usable
 
+    @cached_property
+    def quiet(self) -> "Noise":
+        """The same data without their strong events."""
+        if not (self.strong & self.usable).any():
+            return self
+        return replace(self, removed=self.removed | self.strong)
+
     def trend(self) -> Floats:
         """The star's own variability at each cell, carried across transits and short gaps."""
-        pieces = Pieces(self.cells, self.usable & ~self.strong)
-        precision = Precision(pieces, self.spectra)
+        pieces, precision = self.quiet.pieces, self.quiet.precision
         # The Wiener estimate of everything but the white noise.
         white = np.array([np.percentile(s.power, 25) for s in self.spectra])[self.cells.group]
         smooth = precision.fill(self.flux) - white * precision.weigh(self.flux)

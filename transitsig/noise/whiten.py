@@ -7,6 +7,7 @@ import numpy as np
 from transitsig.arrays import Booleans, Floats
 from transitsig.errors import InputError
 from transitsig.noise.cells import FEWEST_CELLS, Cells
+from transitsig.noise.deep_dips import find_deep_dips
 from transitsig.noise.defects import find_defects, find_strong_events
 from transitsig.noise.events import Events
 from transitsig.noise.gaussianize import gaussianize, local_scatter
@@ -23,24 +24,36 @@ def learn_noise(
     cells: Cells, removed: Booleans, durations: Floats, empirical: bool, seed: int
 ) -> Events:
     """Learn a star's noise from nothing."""
-    pieces = Pieces(cells, cells.observed & ~removed)
+    usable = cells.observed & ~removed
+    deep = find_deep_dips(cells, usable)
+    pieces = Pieces(cells, usable & ~deep)
     if pieces.usable.sum() < FEWEST_CELLS:
         raise InputError("too few points in unbroken, unmasked runs to learn the noise from")
-    nothing = np.zeros(len(removed), dtype=bool)
-    guess = Noise(
-        cells, cells.flux, removed, nothing, nothing, first_spectra(cells, pieces),
-        np.zeros(len(removed)), durations, empirical,
+    # While learning, strong events count as removed: they would inflate the spectrum, and the
+    # filter's ringing around them would hide their neighbours.
+    spectra = learn_spectra(cells.flux, pieces, first_spectra(cells, pieces), seed, 1)
+    quiet = Noise(
+        cells, cells.flux, removed | deep, np.zeros_like(deep), deep, spectra,
+        np.zeros(len(deep)), durations, empirical,
     )  # fmt: skip
-    return relearn_noise(guess, cells.flux, removed, seed)
+    quiet = _cleaned(quiet, removed, seed)
+    if empirical and deep.any():  # some may be dropouts
+        defect = find_defects(Events(replace(quiet, removed=removed), rough=True), starting_in=deep)
+        quiet = replace(quiet, defect=quiet.defect | defect)
+    return _searchable(quiet, removed)
 
 
 def relearn_noise(before: Noise, flux: Floats, removed: Booleans, seed: int) -> Events:
-    """Learn the noise again once signals are subtracted from `flux` or marked as `removed`."""
-    # While learning, strong events count as removed: they would inflate the spectrum, and the
-    # filter's ringing around them would hide their neighbours.
-    lines = np.zeros(len(flux))
-    quiet = replace(before, flux=flux, removed=removed | before.strong, lines=lines)
+    """Learn the noise again once a signal is subtracted from `flux` or marked as `removed`."""
+    quiet = replace(before, flux=flux, removed=removed | before.strong, lines=np.zeros(len(flux)))
     quiet = replace(quiet, spectra=learn_spectra(flux, quiet.pieces, quiet.spectra, seed, 1))
+    if not is_settled(before.spectra, quiet.spectra):  # the signal may have hidden defects
+        quiet = _cleaned(quiet, removed, seed)
+    return _searchable(quiet, removed)
+
+
+def _cleaned(quiet: Noise, removed: Booleans, seed: int) -> Noise:
+    """Gaussianize, then set defects and strong events aside until the spectra settle."""
     quiet = _with_spectra(replace(quiet, flux=_without_outliers(quiet)), seed)
     for _ in range(_MOST_MASKING_ROUNDS):
         events = Events(quiet, rough=True)
@@ -55,6 +68,11 @@ def relearn_noise(before: Noise, flux: Floats, removed: Booleans, seed: int) -> 
         earlier, quiet = quiet.spectra, _with_spectra(masked, seed)
         if left > 1 - _NEWLY_MASKED and is_settled(earlier, quiet.spectra):
             break
+    return quiet
+
+
+def _searchable(quiet: Noise, removed: Booleans) -> Events:
+    """The strong events are back in the data."""
     defect = quiet.defect & ~removed
     return Events(replace(quiet, removed=removed, defect=defect, lines=_lines(quiet)))
 

@@ -66,7 +66,8 @@ def refuse_absurd_grid(plan: Plan, baseline: float, exposure: float) -> None:
         raise InputError(
             f"periods of {plan.period_min:g} to {plan.period_max:g} d over {baseline:.0f} d of data"
             f" need {templates:.1e} templates of up to {baseline / plan.period_min:.0f} transits;"
-            f" the limits are {MOST_TEMPLATES:.0e} and {MOST_TRANSITS}. Narrow the periods or durations"
+            f" the limits are {MOST_TEMPLATES:.0e} and {MOST_TRANSITS}."
+            " Narrow the periods or durations"
         )
 
 

@@ -81,7 +81,8 @@ def make_plan(baseline: float, star: Star, settings: Settings) -> Plan:
     longest = settings.period_max or baseline / 2
     if longest > baseline:
         raise InputError(
-            f"period_max is {longest:g} d, but two transits must fit in the {baseline:.6g} d of data"
+            f"period_max is {longest:g} d, but two transits must fit in the"
+            f" {baseline:.6g} d of data"
         )
     shortest = settings.period_min or max(
         _SHORTEST_PERIOD, min(star.period_at(_CLOSEST_ORBIT), longest / 2)

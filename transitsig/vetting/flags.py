@@ -108,7 +108,7 @@ def disposition(case: Evidence, flags: list[str]) -> str:
 
 
 def _is_artefact(case: Evidence, fired: set[str]) -> bool:
-    """Variability of the star, events that do not belong together, or ones that the spacecraft made."""
+    """Stellar variability, events that do not belong together, or the spacecraft's own."""
     faint_events = case.snr / math.sqrt(case.transits) < 15
     return (
         bool(fired & {"sinusoid", "brightening"})

@@ -91,6 +91,21 @@ def test_scraps_and_a_stray_time_are_dropped_and_counted():
     assert lightcurve.provenance.points_dropped == 6
 
 
+@pytest.mark.parametrize("value", [1e3, 1e20, -0.5, -1e9])
+def test_values_that_no_star_gives_are_dropped_and_counted(value):
+    corrupt = np.isin(np.arange(len(TIME)), [300, 301, 302])
+    lightcurve = read((TIME, np.where(corrupt, value, FLUX)))
+    assert_holds(lightcurve, TIME[~corrupt], FLUX[~corrupt])
+    assert lightcurve.provenance.points_dropped == 3
+
+
+def test_a_faint_star_keeps_its_flares_and_its_negative_points():
+    flux = np.random.default_rng(0).normal(500, 250, len(TIME))
+    flux[300] = 20_000
+    assert flux.min() < 0
+    assert_holds(read((TIME, flux)), TIME, flux)
+
+
 def test_gaps_filled_with_zeros_or_infinite_errors_are_gaps():
     flux, error = FLUX - 1, np.ones_like(FLUX)
     flux[200:260], error[300:310] = 0, np.inf

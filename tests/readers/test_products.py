@@ -57,6 +57,12 @@ def test_a_cut_file_is_called_truncated_and_left_in_place(tmp_path_factory, data
     assert path.stat().st_size == length
 
 
+def test_a_cut_table_says_how_many_rows_are_left(tmp_path):
+    path = save(tmp_path / "cut.fits", fits_bytes({"TIME": TIME, "FLUX": FLUX}, {}))
+    with pytest.raises(InputError, match=f"holds 30 of its {len(TIME):,} rows"):
+        read(save(path, path.read_bytes()[: 2 * 2880 + 30 * 16 + 5]))
+
+
 def test_each_mission_has_its_own_mask(tmp_path):
     quality = flagged(32, 128, 2**20)
     tess = read(save(tmp_path / "t.fits", spoc(TIME, FLUX, {"QUALITY": quality})))

@@ -28,7 +28,7 @@ class Target:
     quality_masks: str = column("The quality masks applied.", "")
     n_segments: int = column("Quarters, campaigns or sectors.", 0)
     points_used: int = column("Points searched.", 0)
-    points_dropped: int = column("Points left out: flagged, not finite or repeated.", 0)
+    points_dropped: int = column("Points left out: flagged, corrupt, not finite or repeated.", 0)
     time_start: float = column("First point, in input time.", math.nan)
     baseline_days: float = column("From the first point to the last.", math.nan)
     time_offset_days: float = column("Input time plus this is BJD_TDB. NaN if unknown.", math.nan)

@@ -1,7 +1,7 @@
 """The plain layout of mission files, read directly: an empty primary HDU, then a table of numbers.
 
 astropy takes four times as long over such a file, and longer to import than a search takes.
-Any other layout, and any damage, is left to it.
+Any other layout, and a damaged header, is left to it.
 """
 
 import re
@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from transitsig.errors import InputError
 from transitsig.io.readers.limits import check_points
 from transitsig.io.readers.sheet import Sheet
 
@@ -48,9 +49,13 @@ def read_plain_table(file: IO[bytes]) -> Sheet | None:
     except (KeyError, ValueError):
         return None
     check_points(length)
-    data = file.read(row.itemsize * length) if width == row.itemsize and length > 0 else b""
-    if not data or len(data) < width * length:
+    if length < 1 or not 0 < width == row.itemsize:
         return None
+    data = file.read(width * length)
+    if len(data) < width * length:
+        raise InputError(
+            f"the FITS file is truncated: it holds {len(data) // width:,} of its {length:,} rows"
+        )
 
     table: Any = np.frombuffer(data, row)
     return Sheet(

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers
+from transitsig.arrays import Booleans, Floats, Integers
 from transitsig.errors import InputError
 from transitsig.io.readers.limits import MIN_SEGMENT_POINTS, check_baseline
 from transitsig.io.readers.order import median
@@ -18,6 +18,8 @@ _BREAK = 0.4  # days; the shortest gap between two quarters or sectors is longer
 _LONG_BREAK = 20.0  # days; nothing is known of the level across such a gap
 _MIN_STRETCH = 2.0  # days; the median of a shorter stretch could be a transit's floor
 _JUMP_SIGMAS = 6.0
+_BRIGHTEST = 100.0  # times the median
+_NEGATIVE_SCATTERS = 10.0  # median deviations; noise can take a faint star a little below zero
 
 
 def split_segments(photometry: Photometry) -> list[Segment]:
@@ -33,11 +35,8 @@ def split_segments(photometry: Photometry) -> list[Segment]:
         for start, stop in pairwise([0, *_cadence_changes(time), len(rows)]):
             jumps = _level_changes(time[start:stop], brightness[start:stop])
             edges += [*(start + jump for jump in jumps), stop]
-    segments = [
-        _segment(photometry, rows[start:stop])
-        for start, stop in pairwise(edges)
-        if stop - start >= MIN_SEGMENT_POINTS and _is_searchable(brightness[start:stop])
-    ]
+    pieces = (_segment(photometry, rows[start:stop]) for start, stop in pairwise(edges))
+    segments = [segment for segment in pieces if segment]
     if not segments:
         raise NothingToSearch(
             f"too short: no stretch of its {len(rows)} usable points has {MIN_SEGMENT_POINTS} "
@@ -57,15 +56,10 @@ def _distinct_rows(photometry: Photometry) -> Integers:
     agree = brightness[first] == brightness[first + count - 1]
     if agree.mean() < 0.9:
         raise InputError(
-            f"{(~agree).sum()} times, such as {time[first[~agree][0]]:.12g}, occur with different "
-            "fluxes: the table holds more than one light curve, or its times are rounded too far"
+            f"times such as {time[first[~agree][0]]:.12g} occur with different fluxes: "
+            "the table holds more than one light curve, or its times are rounded too far"
         )
     return rows[first[agree]]
-
-
-def _is_searchable(brightness: Floats) -> bool:
-    level = median(brightness)
-    return bool(level > 0 and np.mean(brightness == level) <= 0.5)
 
 
 def _measure_cadence(time: Floats) -> float:
@@ -85,16 +79,31 @@ def _measure_cadence(time: Floats) -> float:
     return float(between(0.5 * usual, longest * usual).mean())
 
 
-def _segment(photometry: Photometry, rows: Integers) -> Segment:
-    time = photometry.time[rows]
+def _is_starlight(brightness: Floats, level: float) -> Booleans:
+    """False for corrupt values, whose size would swamp the noise model."""
+    faintest = (
+        -_NEGATIVE_SCATTERS * median(np.abs(brightness - level)) if brightness.min() < 0 else 0
+    )
+    return (faintest <= brightness) & (brightness < _BRIGHTEST * level)
+
+
+def _segment(photometry: Photometry, rows: Integers) -> Segment | None:
+    """None if the rows are too few, or have no light or no noise."""
+    if len(rows) < MIN_SEGMENT_POINTS:
+        return None
+    time, brightness = photometry.time[rows], photometry.brightness[rows]
+    level = median(brightness)
+    if level <= 0 or np.mean(brightness == level) > 0.5:
+        return None
     cadence = _measure_cadence(time)
-    distinct = np.r_[True, np.diff(time) > _TWIN * cadence]
-    rows, time = rows[distinct], time[distinct]
-    brightness = photometry.brightness[rows]
+    keep = np.r_[True, np.diff(time) > _TWIN * cadence] & _is_starlight(brightness, level)
+    if not keep.all():
+        rows, time, brightness = rows[keep], time[keep], brightness[keep]
+        level = median(brightness)
     dumps = np.unique(photometry.momentum_dumps)
     return Segment(
         time=time,
-        flux=brightness / median(brightness) - 1,
+        flux=brightness / level - 1,
         cadence=cadence,
         mission=photometry.mission,
         label=photometry.label,

@@ -28,6 +28,12 @@ def command(
     TARGETS is a text file with one path, folder or name a line; a table with a column `target` or
     `input`, and any settings as further columns; or a folder of mission files. Run the command
     again to resume. The exit status is 1 if any star failed.
+
+    \b
+    Examples:
+      transitsig batch targets.txt -o survey --null-trials 1
+      transitsig batch sector-14/ -o survey --workers 8
+      transitsig batch targets.csv -o survey --shard 3/50
     """
     from transitsig.survey.batch import CATALOG, run_batch
     from transitsig.survey.target_list import read_targets

@@ -58,6 +58,11 @@ def command(
 
     INPUT is one star's files, folder or name. Every trial and the completeness map go to
     DIR/injections.h5, and a picture to DIR/completeness.png.
+
+    \b
+    Examples:
+      transitsig inject kepler-11/ -o completeness --trials 500
+      transitsig inject --targets targets.txt -o completeness --planet-radius 0.5 2
     """
     if bool(inputs) == bool(targets):
         raise click.UsageError("give either one star's INPUT or --targets")

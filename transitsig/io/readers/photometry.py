@@ -142,7 +142,7 @@ def _pointing(sheet: Sheet, flux: Floats, centroid: Floats | None) -> Floats | N
     drift = _positions(sheet, ("pos_corr1", "pos_corr2"))
     if drift is None:
         return centroid
-    known = (np.abs(drift) < _LARGEST_DRIFT).all(axis=0)
+    known = np.abs(drift).max(axis=0) < _LARGEST_DRIFT
     moves = known.any() and np.ptp(drift[:, known]) > 0
     complete = known[np.isfinite(flux)].mean() > 0.9
     return np.where(known, drift, np.nan) if moves and complete else centroid

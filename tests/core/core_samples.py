@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from transitsig import Settings
+from transitsig import Settings, search
 from transitsig.noise.events import Events
 from transitsig.pipeline import plan_search, search_lightcurve, whiten
 from transitsig.simulation import MISSIONS, make_planet
@@ -60,6 +60,11 @@ def rows_of(simulation, **options):
     return result_of(simulation, **options).candidates
 
 
+def search_arrays(simulation, **options):
+    """The public search of a Sun-like star's times and fluxes."""
+    return search(simulation.arrays, Settings(**{"threads": 1, "stellar_density": 1} | options))
+
+
 def significant(rows):
     return rows[rows["disposition"] != "not_significant"]
 
@@ -76,3 +81,16 @@ def is_planet(found, planet, time):
 
 def rows_for(planet, rows, time):
     return [row for row in rows if is_planet(ephemeris_of(row), planet, time)]
+
+
+def summary(rows):
+    columns = ["period_days", "duration_hours", "depth_ppm", "snr", "log10_p_value", "disposition"]
+    return "\n".join(rows[[*columns, "flags"]].pformat(max_width=-1, max_lines=-1))
+
+
+def one_row_each(planets, rows, time):
+    """The planets' rows, given that each has exactly one and nothing else is significant."""
+    found = [rows_for(planet, significant(rows), time) for planet in planets]
+    assert [len(own) for own in found] == [1] * len(planets), summary(rows)
+    assert len(significant(rows)) == len(planets), summary(rows)
+    return [own[0] for own in found]

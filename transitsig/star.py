@@ -1,7 +1,7 @@
 """What is known of the star, and the transit duration that follows from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from transitsig.arrays import Floats
 from transitsig.settings import Settings
@@ -16,6 +16,7 @@ _HEADER_SCATTER = 0.5
 # Two standard deviations reach from a subgiant (0.06) to a mid M dwarf (17).
 _UNKNOWN_DENSITY, _UNKNOWN_SCATTER = 1.0, 1.4
 _PLAUSIBLE_DENSITY = (1e-4, 300.0)
+_PLAUSIBLE = {"radius": (1e-3, 1e4), "mass": (1e-3, 1e3), "logg": (-2, 10), "teff": (500, 3e5)}
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,12 @@ class CatalogueValues:
     mass: float = math.nan
     logg: float = math.nan
     teff: float = math.nan
+
+    def plausible(self) -> "CatalogueValues":
+        """With NaN for each value that no star has."""
+        ranges = _PLAUSIBLE.items()
+        absurd = [name for name, (low, high) in ranges if not low < getattr(self, name) < high]
+        return replace(self, **dict.fromkeys(absurd, math.nan))
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Star:
 
     def orbit_size(self, period: Floats | float) -> Floats | float:
         """a / R* of an orbit with this period in days."""
-        return _ORBIT_SCALE * (self.density * period**2) ** (1 / 3)
+        return _ORBIT_SCALE * self.density ** (1 / 3) * period ** (2 / 3)
 
     def period_at(self, orbit_size: float) -> float:
         return math.sqrt((orbit_size / _ORBIT_SCALE) ** 3 / self.density)
@@ -57,13 +64,14 @@ def density_of_orbit(orbit_size: float, period: float) -> float:
 
 def describe_star(header: CatalogueValues, settings: Settings) -> Star:
     """Combine the settings with the header. Settings win; an absurd header counts as blank."""
-    radius = settings.stellar_radius or (header.radius if header.radius > 0 else math.nan)
+    header = header.plausible()
+    radius = settings.stellar_radius or header.radius
     mass = settings.stellar_mass or header.mass
-    if not mass > 0 and abs(header.logg) < 10:
+    if math.isnan(mass):
         mass = (
             10 ** (header.logg - SUN_LOGG) * (header.radius if header.radius > 0 else radius) ** 2
         )
-    if not mass > 0 and settings.stellar_radius:
+    if math.isnan(mass) and settings.stellar_radius:
         mass = min(radius, 1.2)  # main sequence below that, evolved above
 
     density = mass / radius**3
@@ -82,5 +90,5 @@ def describe_star(header: CatalogueValues, settings: Settings) -> Star:
         radius = radius if math.isnan(density) else math.nan
         density, scatter, source = _UNKNOWN_DENSITY, _UNKNOWN_SCATTER, "unknown"
     if settings.stellar_density_err is not None:
-        scatter = math.sqrt(math.log1p((settings.stellar_density_err / density) ** 2))
-    return Star(density, scatter, radius, header.teff if header.teff > 0 else math.nan, source)
+        scatter = math.sqrt(2 * math.log(math.hypot(1, settings.stellar_density_err / density)))
+    return Star(density, scatter, radius, header.teff, source)

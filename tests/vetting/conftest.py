@@ -27,12 +27,20 @@ class Bench:
         flux = signal.flux(self.time, self.exposure) if hasattr(signal, "flux") else signal
         return Events(replace(self.quiet.noise, flux=self.quiet.noise.flux + flux), self.quiet)
 
-    def assess(self, signal, ephemeris=None, lightcurve=None, star=None, significant=True):
+    def assess(
+        self,
+        signal,
+        ephemeris=None,
+        lightcurve=None,
+        star=None,
+        significant=True,
+        limits=(None, None),
+    ):
         events, ephemeris = self.events(signal), ephemeris or signal.ephemeris
         overlap, information, _ = events.measure(self.times(ephemeris), ephemeris.duration)
         detection = SimpleNamespace(ephemeris=ephemeris, depth=overlap.sum() / information.sum())
         return assess(
-            events, detection, lightcurve or self.lightcurve, star or self.star, significant
+            events, detection, lightcurve or self.lightcurve, star or self.star, significant, limits
         )
 
     def singles(self, signal):

@@ -49,6 +49,43 @@ def test_a_planet_at_half_its_period_stays_a_planet(kepler):
     assert result.fit.period_days == pytest.approx(12.0, rel=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("found", "limits"), [(6.0, (None, 10.0)), (11.998, (None, 11.999)), (12.002, (12.001, None))]
+)
+def test_a_candidate_stays_within_the_limits_and_lists_its_true_period(kepler, found, limits):
+    planet = make_planet(12.0, 1000, 315.0)
+    result = kepler.assess(planet, Ephemeris(found, 315.0, planet.duration), limits=limits)
+    assert outcome(result)[0] == "candidate"
+    assert "ambiguous_period" in outcome(result)[1]
+    assert result.fit.period_days == pytest.approx(found, abs=5e-4)
+    assert float(result.verdict.allowed_periods_days) == pytest.approx(12.0, abs=5e-4)
+
+
+@pytest.mark.parametrize(("longest", "expected"), [(None, 260.0), (300.0, 260.0), (200.0, 130.0)])
+def test_a_period_needs_no_unseen_transit_unless_it_is_limited(kepler, longest, expected):
+    planet = make_planet(130.0, 2000, 187.0)  # the second of three transits falls in a gap
+    result = kepler.assess(planet, limits=(None, longest))
+    assert outcome(result) == ("candidate", {"ambiguous_period"})
+    assert result.fit.period_days == pytest.approx(expected, rel=1e-4)
+    allowed = np.array(result.verdict.allowed_periods_days.split(), dtype=float)
+    assert allowed[:2] == pytest.approx([260.0, 130.0], rel=1e-4)
+
+
+def test_a_timing_difference_far_below_an_exposure_makes_no_binary(kepler):
+    planet = make_planet(3.0, 15000, 133.0)
+    seconds = 10 * (np.arange(len(kepler.times(planet.ephemeris))) % 2)
+    result = kepler.assess(kepler.train(planet, delays=seconds / 86400), planet.ephemeris)
+    assert result.verdict.disposition == "candidate"
+    assert result.fit.period_days == pytest.approx(3.0, rel=1e-4)
+
+
+@pytest.mark.parametrize(("size", "expected"), [(8.5, "candidate"), (2.8, "eclipsing_binary")])
+def test_a_slow_graze_is_of_a_larger_star(kepler, size, expected):
+    result = kepler.assess(Planet(3.0, 133.0, 0.17, 1.0, size))
+    assert result.verdict.least_radius_ratio < 0.2
+    assert (result.verdict.disposition, "v_shape" in outcome(result)[1]) == (expected, True)
+
+
 def test_a_planet_at_twice_its_period_is_not_its_own_secondary(kepler):
     planet = make_planet(6.0, 1000, 135.0)
     result = kepler.assess(planet, Ephemeris(12.0, 135.0, planet.duration))
@@ -136,6 +173,26 @@ def test_faint_dips_at_the_edges_of_gaps_are_a_false_alarm(kepler):
     result = kepler.assess(make_planet(93.0, 300, 162.8))
     assert outcome(result) == ("false_alarm", {"suspect_events"})
     assert kepler.assess(make_planet(93.0, 300, 166.0)).verdict.disposition == "candidate"
+
+
+@pytest.mark.parametrize("size", [1e-3, 5e-3])
+def test_ramps_at_gaps_are_neither_a_candidate_nor_single_transits(size):
+    time, flux = simulate("kepler", days=360).arrays[:2]
+    last, rng = np.flatnonzero(np.diff(time) > 0.5), np.random.default_rng(0)
+    for edges, lifetime in ((time[last], -0.1), (time[last + 1], 0.2)):
+        age = (time[:, None] - edges) / lifetime
+        flux = flux * (1 - (age >= 0) * np.exp(-abs(age)) @ rng.uniform(size / 2, size, len(last)))
+    result = transitsig.search((time, flux), transitsig.Settings(stellar_density=1, threads=1))
+    assert set(result.candidates["disposition"]) == {"false_alarm", "not_significant"}
+    assert len(result.tables["single_transits"]) == 0
+
+
+def test_a_gap_of_half_a_day_has_edges_too():
+    time, flux = simulate("kepler", [make_planet(10.0, 1000, 135.0)], days=60).arrays[:2]
+    kept = abs(time - 155.4) > 0.25
+    transits = transitsig.search((time[kept], flux[kept])).tables["transits"]
+    suspect = transits[(transits["candidate"] == 1) & transits["suspect"]]
+    assert suspect["time"] == pytest.approx([155.0], abs=0.01)
 
 
 def test_faint_dips_on_momentum_dumps_are_a_false_alarm(tess):

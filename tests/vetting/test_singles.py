@@ -54,6 +54,13 @@ def test_several_single_transits_do_not_discredit_one_another(kepler):
     assert [round(single.time) for single in kepler.singles(flux)] == [150, 300, 420]
 
 
+def test_two_low_points_around_a_missing_one_are_not_listed():
+    time, flux = simulate("kepler", days=60).arrays[:2]
+    flux[[999, 1001]] *= 1 - 2e-3
+    result = transitsig.search((np.delete(time, 1000), np.delete(flux, 1000)))
+    assert len(result.tables["single_transits"]) == 0
+
+
 def test_a_grazing_single_eclipse_is_listed(kepler):
     assert len(kepler.singles(Planet(500.0, 300.0, 0.5, 1.3, 200.0))) == 1
 

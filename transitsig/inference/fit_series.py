@@ -61,11 +61,12 @@ class Series:
         chi2 = _regress(self.values, weights, self.design)[2]
         return replace(self, weight=weights[np.argmin(abs(chi2 - self._freedom))])
 
-    def contrast(self, group: Booleans, scale: float) -> float:
+    def contrast(self, group: Booleans, scale: float, floor: float = 0.0) -> float:
         """Significance of the difference between a group and the others.
 
         The p-value is averaged over the scatter that the transits allow within the two groups.
         So planets whose depths or times merely vary are safe, however few transits they have.
+        `floor` is an error of the difference that no number of transits averages away.
         """
         design = np.column_stack([self.design, group])
         if np.linalg.matrix_rank(design[self.weight > 0]) < design.shape[1]:
@@ -76,7 +77,7 @@ class Series:
             np.log(weights[:, self.weight > 0]).sum(axis=1) + np.linalg.slogdet(covariance)[1]
         )
         ln_posterior = np.log(_JITTER_PRIOR) + (ln_volume - chi2) / 2
-        ln_tail = log_ndtr(-abs(best[:, -1]) / np.sqrt(covariance[:, -1, -1]))
+        ln_tail = log_ndtr(-abs(best[:, -1]) / np.sqrt(covariance[:, -1, -1] + floor**2))
         ln_p = np.logaddexp.reduce(ln_posterior + ln_tail) - np.logaddexp.reduce(ln_posterior)
         return float(-ndtri_exp(ln_p))
 

@@ -27,6 +27,7 @@ _TESTS = {
     "odd_even_depth_sigma": "Odd against even depth (σ)",
     "odd_even_timing_sigma": "Odd against even timing (σ)",
     "secondary_sigma": "Secondary (σ)",
+    "secondary_phase": "Phase of the secondary",
     "grazing_probability": "Chance of grazing",
     "least_radius_ratio": "Least radius ratio",
     "duration_ratio": "Duration / central duration",
@@ -57,7 +58,7 @@ def draw_facts(page: Figure, row: Any, time_label: str) -> None:
         y -= 1.7 * _LINE
     notes = [f"Flags: {row['flags'].replace(',', ', ') or 'none'}"]
     if row["allowed_periods_days"]:
-        notes.append(f"Periods allowed (d): {row['allowed_periods_days'].replace(',', ', ')}")
+        notes.append(f"Periods allowed (d): {row['allowed_periods_days'].replace(' ', ', ')}")
     text = "\n".join(textwrap.fill(note, 44, max_lines=4) for note in notes)
     page.text(_LEFT, y + 0.5 * _LINE, text, va="top", linespacing=1.4)
 
@@ -78,10 +79,6 @@ def _fit(row: Any) -> list[Line]:
 def _vetting(row: Any) -> list[Line]:
     fired = {flag.column for flag in FLAGS if flag.name in row["flags"].split(",")}
     return [
-        (
-            _TESTS.get(name, name),
-            "–" if math.isnan(row[name]) else f"{row[name]:z.2f}",
-            name in fired,
-        )
-        for name in dict.fromkeys(flag.column for flag in FLAGS)
+        (label, "–" if math.isnan(row[name]) else f"{row[name]:z.2f}", name in fired)
+        for name, label in _TESTS.items()
     ]

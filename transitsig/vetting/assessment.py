@@ -1,12 +1,12 @@
 """Fit one signal, put it through the tests, and decide what it is."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
 from transitsig.inference.detection import Detection
 from transitsig.inference.fit import Solution, describe_fit, fit_transits, template_solution
 from transitsig.lightcurve import LightCurve
@@ -23,45 +23,84 @@ from transitsig.vetting.binaries import (
 from transitsig.vetting.features import brightening, secondary_eclipse
 from transitsig.vetting.flags import Evidence, disposition, fired_flags
 from transitsig.vetting.fold import Fold
-from transitsig.vetting.periods import two_transit_periods
+from transitsig.vetting.periods import allowed_periods, longest_ephemeris
 from transitsig.vetting.rows import Assessment, Transit, Verdict
-from transitsig.vetting.spacecraft import centroid_shift, instrumental_offset, suspect_events
+from transitsig.vetting.spacecraft import (
+    MOSTLY_SEEN,
+    centroid_shift,
+    instrumental_offset,
+    suspect_events,
+)
 
 _TIMEABLE_SNR = 3.0
 
 
 def assess(
-    events: Events, detection: Detection, lightcurve: LightCurve, star: Star, significant: bool
+    events: Events,
+    detection: Detection,
+    lightcurve: LightCurve,
+    star: Star,
+    significant: bool,
+    period_limits: tuple[float | None, float | None] = (None, None),
 ) -> Assessment:
     """The fit, the verdict and the transits of a signal. `events` holds no other signal.
 
-    When odd and even transits differ, the fit is of the deeper ones, at twice the period.
+    The period may come out as a multiple of the search's, but a candidate's stays within
+    `period_limits`, which are those that the user gave.
     """
+
+    def is_allowed(period: float) -> bool:
+        return (period_limits[0] or 0) <= period <= (period_limits[1] or math.inf)
+
+    def searched() -> Solution:
+        return template_solution(events, detection.ephemeris, detection.depth)
+
     if not significant:
-        solution = template_solution(events, detection.ephemeris, detection.depth)
-        verdict = _verdict(disposition="not_significant")
+        solution, verdict = searched(), _verdict(disposition="not_significant")
         return Assessment(
             describe_fit(solution, star), verdict, _transits(events, solution, lightcurve)
         )
 
-    solution = fit_transits(events, detection.ephemeris, detection.depth)
+    first = fit_transits(events, detection.ephemeris, detection.depth)
+    solution, transits, case = _vet(events, first, lightcurve, star)
+    longest = longest_ephemeris(solution)
+    is_longer = longest.period > solution.ephemeris.period
+    if disposition(case) == "candidate" and is_longer and is_allowed(longest.period):
+        longer = fit_transits(events, longest, solution.model.depth[0])
+        solution, transits, case = _vet(events, longer, lightcurve, star)
+
+    decided = disposition(case)
+    if decided == "candidate" and not is_allowed(case.fit.period_days):
+        periods = case.numbers.allowed_periods_days or _as_text([case.fit.period_days])
+        solution = first if is_allowed(first.ephemeris.period) else searched()
+        numbers = replace(case.numbers, allowed_periods_days=periods)
+        case = replace(case, numbers=numbers, fit=describe_fit(solution, star))
+        transits = _transits(events, solution, lightcurve)
+    verdict = replace(case.numbers, disposition=decided, flags=",".join(fired_flags(case)))
+    return Assessment(case.fit, verdict, transits)
+
+
+def _vet(
+    events: Events, solution: Solution, lightcurve: LightCurve, star: Star
+) -> tuple[Solution, tuple[Transit, ...], Evidence]:
+    """When odd and even transits differ, the deeper ones are fitted again at twice the period."""
     odd_even = odd_even_numbers(solution)
     half = deeper_half(solution, odd_even)
     if half is not None:
         solution = fit_transits(events, half.ephemeris, half.depth)
     transits = _transits(events, solution, lightcurve)
-    suspect = np.array([transit.suspect for transit in transits])
-    case = _gather(events, solution, lightcurve, star, suspect, odd_even)
-    flags = fired_flags(case)
-    decided = disposition(case, flags)
-    if decided == "candidate" and half is not None and half.has_companion:
-        decided = "eclipsing_binary"
-    verdict = replace(case.numbers, disposition=decided, flags=",".join(flags))
-    return Assessment(case.fit, verdict, transits)
+    case = _gather(events, solution, lightcurve, star, transits, odd_even)
+    return solution, transits, replace(case, has_companion=bool(half and half.has_companion))
+
+
+def _as_text(periods: Iterable[float]) -> str:
+    return " ".join(f"{period:.5f}" for period in periods)
 
 
 def _verdict(**known: Any) -> Verdict:
-    blank = {field.name: "" if field.type is str else math.nan for field in fields(Verdict)}
+    blank: dict[str, Any] = {
+        field.name: "" if field.type is str else math.nan for field in fields(Verdict)
+    }
     return Verdict(**(blank | known))
 
 
@@ -70,10 +109,12 @@ def _gather(
     solution: Solution,
     lightcurve: LightCurve,
     star: Star,
-    suspect: Booleans,
+    transits: tuple[Transit, ...],
     odd_even: dict[str, float],
 ) -> Evidence:
-    ephemeris, depths, times = solution.ephemeris, solution.depths, solution.schedule.times
+    ephemeris, depths = solution.ephemeris, solution.depths
+    suspect = np.array([transit.suspect for transit in transits])
+    whole = np.array([transit.coverage > MOSTLY_SEEN for transit in transits])
     fit, fold = describe_fit(solution, star), Fold(events, solution)
     secondary = fitted_secondary(events, solution, secondary_eclipse(fold))
     bump = brightening(fold)
@@ -102,27 +143,19 @@ def _gather(
         centroid_shift_sigma=shift,
         centroid_offset_pixels=offset,
         centroid_offset_err_pixels=offset_err,
-        allowed_periods_days=" ".join(f"{period:.5f}" for period in _periods(events, solution)),
+        allowed_periods_days=_as_text(allowed_periods(events, solution)),
     )
     return Evidence(
         numbers=numbers,
         fit=fit,
         star=star,
-        snr=snr,
-        transits=len(times),
+        transits=len(transits),
+        typical_snr=depths.only(whole).snr / math.sqrt(len(transits)),
         snr_without_strongest=depths.without_strongest().snr,
         snr_without_suspects=depths.only(~suspect).snr,
         brightening_snr=bump.snr,
         secondary_is_twin=is_twin(events, solution, secondary),
     )
-
-
-def _periods(events: Events, solution: Solution) -> Floats:
-    weight = solution.depths.weight
-    seen = solution.schedule.times[weight > 0.1 * weight.max()]
-    if len(seen) != 2:
-        return np.empty(0)
-    return two_transit_periods(events, seen, solution.ephemeris.duration, solution.model.depth[0])
 
 
 def _transits(events: Events, solution: Solution, lightcurve: LightCurve) -> tuple[Transit, ...]:

@@ -17,6 +17,9 @@ _PLANCK_KELVIN = 14388 / 0.9  # hc / kλ at the red end of the Kepler and TESS b
 _FITTABLE_SNR = 15.0
 _HOT_STAR = 7000.0  # K, assumed when the temperature is unknown
 _BRIGHTEST_DAY_SIDE = 0.25  # surface brightness relative to the star's
+# Odd and even transits meet the cells at different phases, and the model is only this good there.
+_DEPTH_FLOOR = 1e-3  # depths
+_TIMING_FLOOR = 0.01  # exposures
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,13 @@ class Half:
 
 def odd_even_numbers(solution: Solution) -> dict[str, float]:
     odd, depths = solution.schedule.numbers % 2 == 1, solution.depths
+    depth, duration = solution.model.depth[0], solution.ephemeris.duration
+    timing_floor = _TIMING_FLOOR * solution.nearby.exposure.mean()
     return {
         "odd_depth_ppm": 1e6 * depths.only(odd).mean,
         "even_depth_ppm": 1e6 * depths.only(~odd).mean,
-        "odd_even_depth_sigma": depths.contrast(odd, solution.model.depth[0]),
-        "odd_even_timing_sigma": solution.delays.contrast(odd, solution.ephemeris.duration / 2),
+        "odd_even_depth_sigma": depths.contrast(odd, depth, _DEPTH_FLOOR * depth),
+        "odd_even_timing_sigma": solution.delays.contrast(odd, duration / 2, timing_floor),
     }
 
 

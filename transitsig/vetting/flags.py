@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from transitsig.inference.fit import EARTH_RADII_PER_SUN
 from transitsig.inference.fit_result import TransitFit
@@ -10,6 +11,8 @@ from transitsig.star import Star
 from transitsig.vetting.rows import Verdict
 
 SIGNIFICANT = 3.0  # sigma
+_LARGEST_PLANET = 30 / EARTH_RADII_PER_SUN  # solar radii
+_SLOWEST_ORBIT = 1.5  # an eccentric planet's duration over a circular one's
 
 
 @dataclass(frozen=True)
@@ -19,12 +22,13 @@ class Evidence:
     numbers: Verdict
     fit: TransitFit
     star: Star
-    snr: float
-    transits: int  # at the period that the search found
+    transits: int
+    typical_snr: float  # of one transit; those that are mostly unseen count as zero
     snr_without_strongest: float
     snr_without_suspects: float
     brightening_snr: float
     secondary_is_twin: bool
+    has_companion: bool = False  # the period was doubled, and the events left out are real too
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,24 @@ class Flag:
     name: str
     column: str
     rule: str
-    fires: Callable[[float, Evidence], bool]  # given that column's value; False for NaN
+    fires: Callable[[Any, Evidence], bool]  # given that column's value; False for NaN
 
 
 def _too_large(least_ratio: float, case: Evidence) -> bool:
     if math.isnan(case.star.radius):
         return least_ratio > 0.4
-    return least_ratio * case.star.radius * EARTH_RADII_PER_SUN > 30 or least_ratio > 0.5
+    return least_ratio * case.star.radius > _LARGEST_PLANET or least_ratio > 0.5
+
+
+def _grazes_too_slowly(case: Evidence) -> bool:
+    """A grazing chord is short. If it takes long, the eclipsed star is larger than was thought."""
+    density = case.fit.implied_density_solar + 2 * case.fit.implied_density_err_solar
+    radius = case.star.radius * (case.star.density / density) ** (1 / 3) / _SLOWEST_ORBIT
+    return case.numbers.least_radius_ratio * radius > _LARGEST_PLANET
+
+
+def _has_other_periods(periods: str, case: Evidence) -> bool:
+    return any(abs(float(period) - case.fit.period_days) > 1e-5 for period in periods.split())
 
 
 def _duration_slack(case: Evidence) -> float:
@@ -61,13 +76,14 @@ FLAGS = (
         "0.5, and a twin of the primary",
         lambda _, case: case.secondary_is_twin,
     ),
+    Flag("ambiguous_period", "allowed_periods_days", "lists another period", _has_other_periods),
     Flag("v_shape", "grazing_probability", "above 0.9", _above(0.9)),
     Flag("too_large", "least_radius_ratio", "above 30 Earth radii, or 0.5", _too_large),
     Flag(
         "long_duration",
         "duration_ratio",
         "2σ above 1.5",
-        lambda ratio, case: ratio > 1.5 * _duration_slack(case),
+        lambda ratio, case: ratio > _SLOWEST_ORBIT * _duration_slack(case),
     ),
     Flag(
         "short_duration",
@@ -100,8 +116,8 @@ def fired_flags(case: Evidence) -> list[str]:
     return [flag.name for flag in FLAGS if flag.fires(getattr(case.numbers, flag.column), case)]
 
 
-def disposition(case: Evidence, flags: list[str]) -> str:
-    fired = set(flags)
+def disposition(case: Evidence) -> str:
+    fired = set(fired_flags(case))
     if _is_artefact(case, fired):
         return "false_alarm"
     return "eclipsing_binary" if _is_binary(case, fired) else "candidate"
@@ -109,7 +125,7 @@ def disposition(case: Evidence, flags: list[str]) -> str:
 
 def _is_artefact(case: Evidence, fired: set[str]) -> bool:
     """Stellar variability, events that do not belong together, or the spacecraft's own."""
-    faint_events = case.snr / math.sqrt(case.transits) < 15
+    faint_events = case.typical_snr < 15
     return (
         bool(fired & {"sinusoid", "brightening"})
         or ({"one_event", "unequal_depths"} <= fired and case.snr_without_strongest < SIGNIFICANT)
@@ -125,11 +141,12 @@ def _is_binary(case: Evidence, fired: set[str]) -> bool:
     least_offset = numbers.centroid_offset_pixels - 3 * numbers.centroid_offset_err_pixels
     return (
         "too_large" in fired
+        or case.has_companion
         or (
             "secondary" in fired
             and "half_period" not in fired
             and least_secondary > numbers.occultation_limit_ppm
         )
-        or ("v_shape" in fired and numbers.least_radius_ratio > 0.2)
+        or ("v_shape" in fired and (numbers.least_radius_ratio > 0.2 or _grazes_too_slowly(case)))
         or ("centroid_shift" in fired and least_offset > 1.5)
     )

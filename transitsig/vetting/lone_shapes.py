@@ -8,11 +8,12 @@ from transitsig.arrays import Floats
 from transitsig.inference.fit_likelihood import local_information
 from transitsig.noise.events import STRONG_SNR, Events
 from transitsig.transit import template
+from transitsig.vetting.spacecraft import MOSTLY_SEEN
 
 _MOST_EVENTS = 12  # of each sign
 _DECAYS = np.array([0.15, 0.4, 0.8, 2.0])  # in durations
 _ONSETS = np.linspace(-0.6, 0.6, 13)  # in durations from the middle
-_FEWEST_CELLS = 2.5  # a shorter event has no shape to judge
+_FEWEST_CELLS = 2.5  # an event with fewer that have data has no shape to judge
 _WINDOW = 5  # durations on each side
 
 
@@ -63,7 +64,7 @@ def _describe(events: Events, time: float, duration: float, sign: int) -> LoneEv
         times, durations = np.meshgrid(time + duration * steps, duration * np.exp(steps))
         snr = sign * events.snr(times, durations)
         time, duration = times.flat[snr.argmax()], durations.flat[snr.argmax()]
-    signal, weight, _ = events.measure(np.array([time]), duration)
+    signal, weight, coverage = events.measure(np.array([time]), duration)
 
     cells = events.noise.cells
     reach = _WINDOW * (duration + exposure.max())
@@ -79,7 +80,7 @@ def _describe(events: Events, time: float, duration: float, sign: int) -> LoneEv
     scale = float(events.inverse_variance(np.array([time]), duration)[0])
     information = np.where(information > 1e-6 * information[0], information, np.inf)
     chi2 = scale * (models @ events.noise.weighted[near]) ** 2 / information
-    resolved = duration > _FEWEST_CELLS * exposure[near].max()
+    resolved = coverage[0] > max(MOSTLY_SEEN, _FEWEST_CELLS * exposure[near].max() / duration)
     return LoneEvent(
         time=float(time),
         time_err=float(min(weight[0] / abs(signal[0]) / np.sqrt(scale * information[1]), duration)),

@@ -1,15 +1,19 @@
-"""The periods that the data leave open when only one or two transits were seen."""
+"""The periods that the data leave open when few transits were seen."""
 
 import math
 
 import numpy as np
 
 from transitsig.arrays import Booleans, Floats
+from transitsig.inference.fit import Solution
 from transitsig.noise.events import Events
+from transitsig.transit import Ephemeris
+from transitsig.vetting.flags import SIGNIFICANT
 
 _REFUTED_CHI2 = 9.0
 _NEAREST_ORBITS = np.array([-2, -1, 1, 2])
 _SHORTEST_IN_DURATIONS = 4
+_FEW_TRANSITS = 8  # with more, gaps do not hide all those of a shorter period
 
 
 def periods_left_open(
@@ -24,7 +28,7 @@ def periods_left_open(
 
     # Most periods fall to their nearest orbits, which spares following them through all the data.
     nearest = (time + periods[:, None] * _NEAREST_ORBITS).ravel()
-    is_open = refutation(nearest).reshape(len(periods), -1).sum(axis=1) < 3 * _REFUTED_CHI2
+    is_open = refutation(nearest).reshape(-1, len(_NEAREST_ORBITS)).sum(axis=1) < 3 * _REFUTED_CHI2
     observed, left = events.noise.cells.time, periods[is_open]
     first = np.ceil((observed[0] - duration / 2 - time) / left)
     counts = (np.floor((observed[-1] + duration / 2 - time) / left) - first + 1).astype(np.intp)
@@ -35,14 +39,34 @@ def periods_left_open(
     return is_open
 
 
-def two_transit_periods(events: Events, seen: Floats, duration: float, depth: float) -> Floats:
-    """Their separation, and each whole fraction of it whose other transits all fall in gaps."""
-    separation = float(seen[1] - seen[0])
-    most = max(math.floor(separation / (_SHORTEST_IN_DURATIONS * duration)), 1)
-    periods = separation / np.arange(1, most + 1)
-    is_open = periods_left_open(events, seen[0], duration, depth, periods, seen)
-    is_open[0] = True
-    return periods[is_open]
+def longest_ephemeris(solution: Solution) -> Ephemeris:
+    """The longest period that meets every transit seen. It needs none hidden between them."""
+    schedule, seen = solution.schedule, _seen(solution)
+    factor = max(int(np.gcd.reduce(np.diff(schedule.numbers[seen]))), 1)
+    epoch = float(schedule.predicted[seen][0])
+    return Ephemeris(factor * schedule.period, epoch, solution.ephemeris.duration)
+
+
+def allowed_periods(events: Events, solution: Solution) -> Floats:
+    """The longest period, and each whole fraction of it whose other transits all fall in gaps.
+
+    Empty when three or more transits leave no doubt.
+    """
+    seen, longest = solution.schedule.times[_seen(solution)], longest_ephemeris(solution)
+    if len(seen) < 2 or (len(seen) > _FEW_TRANSITS and longest.period == solution.schedule.period):
+        return np.empty(0)
+    most = math.floor(longest.period / (_SHORTEST_IN_DURATIONS * longest.duration))
+    periods, depth = longest.period / np.arange(2, most + 1), solution.model.depth[0]
+    periods = periods[
+        periods_left_open(events, longest.epoch, longest.duration, depth, periods, seen)
+    ]
+    return np.append(longest.period, periods) if len(periods) or len(seen) == 2 else np.empty(0)
+
+
+def _seen(solution: Solution) -> Booleans:
+    """The transits whose data could, or do, show them."""
+    depths = solution.depths
+    return (depths.weight >= 0.1 * depths.weight.max()) | (depths.each_snr > SIGNIFICANT)
 
 
 def shortest_open_period(

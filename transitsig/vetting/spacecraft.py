@@ -10,6 +10,7 @@ from transitsig.lightcurve import LightCurve, Segment
 from transitsig.noise.events import Events
 from transitsig.transit import Ephemeris
 
+MOSTLY_SEEN = 0.75  # of a transit: enough to tell it from a ramp into a gap
 _LONG_GAP = 0.3  # days; the spacecraft turned away, and needs time to settle
 _SETTLING = 0.25  # days
 _RARE_DUMPS = 0.1  # of transits that a dump would touch by chance; beyond that it means nothing
@@ -28,8 +29,9 @@ def suspect_events(
     events: Events, lightcurve: LightCurve, times: Floats, duration: float
 ) -> Booleans:
     """Which events lie at the edge of a long gap or on a momentum dump."""
-    observed = events.noise.cells.time
-    last = np.flatnonzero(np.diff(observed) > _LONG_GAP + events.noise.cells.exposure.max())
+    cells = events.noise.cells
+    observed = cells.time[cells.observed]
+    last = np.flatnonzero(np.diff(observed) > _LONG_GAP + cells.exposure.max())
     edges = observed[np.sort(np.r_[0, last, last + 1, len(observed) - 1])]
     suspect = _any_within(edges, times, duration / 2 + _SETTLING)
     dumps = np.concatenate([segment.momentum_dumps for segment in lightcurve.segments])

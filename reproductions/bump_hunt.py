@@ -86,7 +86,8 @@ def reproduce(job: Job) -> Iterator[Claim]:
 
     figure, (spectrum, scan, calibration) = harness.panels(3)
     spectrum.errorbar(hunt.centres, counts, np.sqrt(counts), fmt="k.", markersize=3, linewidth=0.5)
-    spectrum.plot(hunt.centres, hunt.background, "C3")
+    spectrum.plot(hunt.centres, hunt.background, "C3", label="true background")
+    spectrum.legend()
     spectrum.set(xlabel="mass (GeV)", ylabel="events in a bin")
     scan.plot(hunt.masses, local_sigma)
     scan.set(xlabel="mass (GeV)", ylabel="local Z")
@@ -96,7 +97,8 @@ def reproduce(job: Job) -> Iterator[Claim]:
     yield Claim(
         "Bump: highest Z",
         f"injected at {config.mass_gev} GeV",
-        f"{mass:.1f} GeV; {np.sqrt(2 * energy):.1f}σ local, {overall:.1f}σ, {trials:.0f} trials",
+        f"{mass:.1f} GeV; {np.sqrt(2 * energy):.1f}σ local,"
+        f" {overall:.1f}σ after {trials:.0f} trials",
         abs(mass - config.mass_gev) < config.width_gev,
     )
     for alpha in config.alphas:

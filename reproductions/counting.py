@@ -51,6 +51,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
     axes.plot(signals, density)
     axes.fill_between(signals, density, where=(lower < signals) & (signals < upper), alpha=0.3)
     axes.set(xlabel="expected signal s", ylabel="posterior density", title="Central 68% interval")
+    axes.set(xlim=signals[[0, -1]], ylim=(0, None))
     job.save(figure, "counting")
 
 

@@ -14,6 +14,7 @@ from transitsig.stats.volume import laplace_covariance
 from transitsig.transit import Ephemeris, template
 
 _AXES = ("period (d)", "epoch (d)", "ln duration")
+_SPAN = np.array([1.0, 1.0, 2.4])  # of each axis, in rough widths of the peak
 _DEPTH = 8  # of the colour scale, in ln posterior
 
 
@@ -32,9 +33,9 @@ def reproduce(job: Job) -> Iterator[Claim]:
 
     precision = np.linalg.inv(laplace_covariance(ln_ratio, widths / 10))
     figure, axes = harness.panels(3, 2)
-    grid = np.stack(np.meshgrid(*2 * [np.linspace(-1.4, 1.4, 61)]), axis=-1)
+    grid = np.stack(np.meshgrid(*2 * [np.linspace(-1, 1, 101)]), axis=-1)
     for column, (first, second) in enumerate(combinations(range(3), 2)):
-        offsets = grid @ np.diag(widths)[[first, second]]
+        offsets = grid @ np.diag(_SPAN * widths)[[first, second]]
         exact = ln_ratio(offsets.reshape(-1, 3)).reshape(grid.shape[:2])
         gaussian = -((offsets @ precision) * offsets).sum(axis=-1) / 2
         for panel, values in zip(axes[column::3], (exact, gaussian), strict=True):

@@ -27,10 +27,16 @@ def reproduce(job: Job) -> Iterator[Claim]:
     shading = axes.contourf(periods, 24 * durations[:, 0], potential, 12)
     axes.plot(periods, 24 * plan.central_duration(periods), "C3", label="circular prior")
     axes.hlines(
-        24 * np.array(wide.plan.duration_range), *periods[[0, -1]], "k", ":", label="wide prior"
+        24 * np.array(wide.plan.duration_range),
+        *periods[[0, -1]],
+        "k",
+        ":",
+        label="limits of the wide prior",
     )
     axes.set_ylim(24 * durations[0, 0], 30 * durations[-1, 0])
     axes.set(xscale="log", yscale="log", xlabel="period (d)", ylabel="duration (h)")
+    harness.plain_ticks(axes.xaxis, [3, 10, 30, 100, 300])
+    harness.plain_ticks(axes.yaxis, [1, 3, 10, 30])
     axes.legend(loc="lower right")
     figure.colorbar(shading, label="U of the realistic prior")
     job.save(figure, "figure5")

@@ -13,16 +13,17 @@ from reproductions.synthetic import CADENCE, Search, SyntheticStar, displaced, p
 from transitsig.arrays import Floats
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
 from transitsig.noise.events import Events
+from transitsig.noise.fisher import fisher_information
+from transitsig.noise.spectrum import Spectrum
 from transitsig.stats.volume import ln_posterior_volume
 from transitsig.transit import Ephemeris, template
 
-# The largest gap between two cumulative distributions that we call a match. The paper claims
-# only a reasonable approximation, for which a formal test on 1500 peaks would be too strict.
-_MATCH = 0.1
-_VOLUME = "1 / V_post"
+_VOLUME, _FISHER = "1 / V_post", "Fisher matrix"
+_CLOSE = 0.1  # in KS distance: the Fisher matrix treats peaks as Gaussian, so it only approximates
 _PHASES = (np.arange(4) + 0.5) / 4
 _TYPICAL_PERIOD = 100.3
 _CLEAR = 1.03
+_MINUTE = 1 / 1440
 
 
 def fisher_density(search: Search, periods: Floats, durations: Floats) -> Floats:
@@ -54,19 +55,40 @@ def compare(
     axes: Axes, name: str, peaks: Floats, grid: Floats, curves: dict[str, Floats]
 ) -> Iterator[Claim]:
     """Draw one marginal distribution, and measure how far each prediction is from it."""
-    axes.hist(peaks, np.geomspace(grid[0], grid[-1], 11), density=True, color="0.85")
+    counts, edges = np.histogram(peaks, np.geomspace(grid[0], grid[-1], 9))
+    centres, scale = np.sqrt(edges[1:] * edges[:-1]), len(peaks) * np.diff(edges)
+    axes.errorbar(centres, counts / scale, np.sqrt(counts) / scale, fmt="ko", markersize=4)
     for style, (label, density) in zip(("-", "-.", "--", ":"), curves.items(), strict=False):
         below = integrate.cumulative_trapezoid(density, grid, initial=0)
         axes.loglog(grid, density / below[-1], style, label=label)
-        distance = stats.kstest(np.interp(peaks, grid, below / below[-1]), "uniform").statistic
-        row = (f"Fig. 6: {name}", label, f"KS distance {distance:.3f}")
+        test = stats.kstest(np.interp(peaks, grid, below / below[-1]), "uniform")
+        row = (f"Fig. 6: {name}", label, f"KS distance {test.statistic:.3f}, p = {test.pvalue:.2g}")
+        matches = test.pvalue > harness.LEVEL
         if label == _VOLUME:
-            yield Claim(*row, distance < _MATCH)
+            yield Claim(*row, matches)
+        elif label == _FISHER:
+            yield Claim(*row, test.statistic < _CLOSE, "agrees" if matches else "close, not exact")
         else:
-            yield Claim(*row, None, "agrees" if distance < _MATCH else "differs")
-    axes.set(xlabel=f"{name} (d)", ylabel="density of noise peaks")
-    axes.tick_params(axis="x", which="minor", labelbottom=False)
+            yield Claim(*row, None, "agrees" if matches else "differs")
+    axes.set(xlabel=f"{name} (d)", ylabel="density of noise peaks (1/d)")
     axes.legend()
+
+
+def timing_claim(spectrum: Spectrum, durations: Floats) -> Claim:
+    """Why the scalings miss: they take the sharpness of a transit to follow its duration."""
+    flat = np.ones_like(spectrum.power)
+    white = replace(spectrum, power=flat, measured=flat)
+    red, blurred, ideal = (
+        np.polyfit(np.log(durations), np.log(fisher_information(each, durations).timing), 1)[0]
+        for each in (spectrum, white, replace(white, exposure=_MINUTE))
+    )
+    return Claim(
+        "Eq. 40: power of τ in the information on phase",
+        "−2",
+        f"{red:.2f}; in white noise {blurred:.2f}; with 1-minute exposures too {ideal:.2f}",
+        red > blurred > ideal > -2.1,
+        "differs; exposure and red noise flatten it",
+    )
 
 
 def reproduce(job: Job) -> Iterator[Claim]:
@@ -86,13 +108,13 @@ def reproduce(job: Job) -> Iterator[Claim]:
 
     figure, axes = harness.panels(3)
     curves = {
-        _VOLUME: np.ones(len(periods)),
-        "Fisher matrix": np.trapezoid(joint, durations, axis=0),
+        _FISHER: np.trapezoid(joint, durations, axis=0),
+        "eq. 41, constant": np.ones(len(periods)),
     }
     yield from compare(axes[0], "period, wide prior", free["period"], periods, curves)
     curves = {
+        _FISHER: np.trapezoid(joint, periods),
         _VOLUME: np.exp(-ln_free) / durations,
-        "Fisher matrix": np.trapezoid(joint, periods),
         "eq. 41, τ^(−2)": durations**-2,
         "counting, τ^(−3)": durations**-3,
     }
@@ -101,15 +123,19 @@ def reproduce(job: Job) -> Iterator[Claim]:
     clear = free["duration"][(inner[0] < free["duration"]) & (free["duration"] < inner[-1])]
     curves = {label: np.interp(inner, durations, density) for label, density in curves.items()}
     yield from compare(axes[1], "duration, wide prior", clear, inner, curves)
-    axes[1].set_xticks([0.15, 0.3, 0.6, 1.2], ["0.15", "0.3", "0.6", "1.2"])
     curves = {
+        _FISHER: fisher_density(circular, periods, central)[0],
         _VOLUME: np.exp(-np.interp(central, durations, ln_fixed)),
-        "Fisher matrix": fisher_density(circular, periods, central)[0],
         "eq. 42, P^(−1/3)": periods ** (-1 / 3),
         "counting, P^(−2/3)": periods ** (-2 / 3),
     }
     yield from compare(axes[2], "period, circular prior", fixed["period"], periods, curves)
+    harness.plain_ticks(axes[1].xaxis, [0.15, 0.3, 0.6, 1.2])
+    for panel in axes[::2]:
+        panel.set_ylim(0.2 / plan.period_max, 12 / plan.period_max)
+        harness.plain_ticks(panel.xaxis, [3, 10, 30, 100, 300])
     job.save(figure, "figure6")
+    yield timing_claim(wide.events.noise.spectra[0], durations)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 from astropy.table import Table
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from scipy import stats
 
@@ -30,7 +31,7 @@ class Claim:
     verdict: str = "agrees"
 
     def row(self) -> str:
-        verdict = self.verdict if self.holds is None or self.holds else f"FAILED: {self.verdict}"
+        verdict = self.verdict if self.holds is None or self.holds else "FAILED"
         return f"| {self.quantity} | {self.source} | {self.ours} | {verdict} |"
 
 
@@ -40,7 +41,7 @@ class Job:
     folder: Path
 
     def save(self, figure: Figure, name: str) -> None:
-        figure.savefig(self.folder / f"{name}.png", dpi=80, metadata={"Software": None})
+        figure.savefig(self.folder / f"{name}.png", dpi=100, metadata={"Software": None})
 
     def store(self, name: str, rows: list[dict[str, object]]) -> None:
         """Keep a simulation, so that the figures which share it need not run it again."""
@@ -83,7 +84,8 @@ def uniform(quantity: str, p_values: Floats) -> Claim:
 
 def describe_p_values(p_values: Floats) -> str:
     chance = stats.kstest(p_values, "uniform").pvalue
-    return f"KS p = {chance:.2g}; {np.mean(p_values < 0.1):.1%} of {len(p_values)} below 0.1"
+    tenth, hundredth = np.mean(p_values < 0.1), np.mean(p_values < 0.01)
+    return f"KS p = {chance:.2g}; {tenth:.1%} below 0.1, {hundredth:.1%} below 0.01"
 
 
 def tail_rate(quantity: str, p_values: Floats, alpha: float) -> Claim:
@@ -97,6 +99,12 @@ def panels(columns: int, rows: int = 1) -> tuple[Figure, list[Axes]]:
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
+def plain_ticks(axis: Axis, ticks: list[float]) -> None:
+    """For a logarithmic axis that spans too little for powers of ten."""
+    axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+    axis.set_minor_formatter("")
+
+
 def plot_survival(axes: Axes, values: Floats, **style: object) -> None:
     """The fraction of simulations that reach each value."""
     axes.semilogy(np.sort(values), np.arange(len(values), 0, -1) / len(values), **style)
@@ -107,7 +115,7 @@ def plot_calibration(axes: Axes, curves: dict[str, Floats]) -> None:
     count = len(next(iter(curves.values())))
     rank = np.arange(1, count + 1)
     band = stats.beta.interval(0.95, rank, rank[::-1])
-    axes.fill_between(rank / count, *band, color="0.88")
+    axes.fill_between(rank / count, *band, color="0.88", label="95% band")
     for label, p_values in curves.items():
         axes.loglog(rank / count, np.sort(p_values), label=label)
     axes.set(xlabel="empirical p-value", ylabel="analytic p-value", ylim=(0.1 / count, 1.3))

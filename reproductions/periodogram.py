@@ -50,7 +50,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
 def draw_states(disc: Axes, cylinder: Axes, observed: float = 3.0) -> None:
     """Cells of one posterior volume, shaded by ln of the Boltzmann factor."""
     edges = np.sqrt(2 * np.pi) * np.arange(-2.5, 3)
-    fine = np.linspace(edges[0], edges[-1], 101)
+    fine = np.linspace(edges[0], edges[-1], 401)
     energy = (fine[:, None] ** 2 + fine**2) / 2
     shading = {"cmap": "Blues", "vmin": -16, "vmax": -2}
     counted = np.where(energy > observed**2 / 2, -energy, np.nan)
@@ -61,7 +61,7 @@ def draw_states(disc: Axes, cylinder: Axes, observed: float = 3.0) -> None:
     disc.set_aspect("equal")
     disc.set(xlabel="$w_1$", ylabel="$w_2$", title="One frequency: states beyond a circle")
 
-    cylinder.pcolormesh([0, 40], fine, counted[:, 50:51].repeat(2, axis=1), **shading)
+    cylinder.pcolormesh([0, 40], fine, counted[:, 200:201].repeat(2, axis=1), **shading)
     cylinder.hlines([-observed, observed], 0, 40, "C3")
     cylinder.hlines(edges, 0, 40, "0.5", linewidth=0.5)
     frequency_width = np.sqrt(24 * np.pi) / observed  # √(2π) σ_ω T, by eq. 17

@@ -34,7 +34,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
     axes.plot(_RATIOS, kept, label="the search's filter")
     axes.plot(_RATIOS, expected, "k:", label="⟨a|b⟩ / √(⟨a|a⟩⟨b|b⟩)")
     axes.plot(_RATIOS, printed, "--", label="eq. 38 as printed")
-    axes.set(xlabel="τ / τ_K", ylabel="SNR detected / true")
+    axes.set(xlabel=r"$\tau / \tau_K$", ylabel="SNR detected / true")
     axes.legend()
     job.save(figure, "snr_loss")
 

@@ -87,6 +87,19 @@ def test_a_name_is_not_read_as_mathematics_and_singles_get_a_page(result, tmp_pa
     assert name in [text.get_text() for text in next(pages(changed))[1].texts]
 
 
+def test_a_period_beyond_those_searched_stays_inside_its_panel(result):
+    rows = result.tables["candidates"].copy()
+    rows["period_days"][-1] = 20.0
+    page = next(pages(with_table(result, "candidates", rows)))[1]
+    assert panel(page, "Significance against period").get_xlim()[1] > 20
+
+
+def test_a_step_within_a_bin_does_not_inflate_the_errors():
+    x = np.linspace(-1.49, 1.49, 1200)
+    error = binned(x, 100 * (x > 0) + np.random.default_rng(0).normal(size=1200), 1.0)[2]
+    assert error == pytest.approx(0.05, rel=0.1)
+
+
 def test_a_gap_of_years_is_cut_and_a_downlink_is_not():
     sector = np.r_[np.arange(0, 13, 0.01), np.arange(14, 27, 0.01)]
     timeline = Timeline.of(np.r_[sector, sector + 730])

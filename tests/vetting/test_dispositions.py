@@ -106,6 +106,15 @@ def test_a_grazing_secondary_has_its_full_depth(kepler):
     assert verdict.secondary_depth_ppm == pytest.approx(0.3e6 * star.depth, rel=0.02)
 
 
+def test_one_spoiled_transit_does_not_set_odd_against_even(kepler):
+    planet = make_planet(22.0, 1000, 135.0)
+    depths = np.ones(len(kepler.times(planet.ephemeris)))
+    depths[5] = 1.6
+    verdict = kepler.assess(kepler.train(planet, depths), planet.ephemeris).verdict
+    assert verdict.odd_depth_ppm == pytest.approx(verdict.even_depth_ppm, abs=40)
+    assert (verdict.disposition, verdict.flags) == ("candidate", "unequal_depths")
+
+
 def test_one_glitch_is_no_secondary(kepler):
     planet = make_planet(15.0, 8000, 135.0)
     glitch = make_planet(1e3, 5000, 200.0, density=60).flux(kepler.time, kepler.exposure)

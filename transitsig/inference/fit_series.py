@@ -12,6 +12,8 @@ from transitsig.arrays import Booleans, Floats
 _JITTERS = np.append(0, 0.005 * 2.0 ** np.arange(9))
 _JITTER_PRIOR = np.append(0.6, 0.2 * 0.5 ** np.arange(9))
 _REAL_SCATTER_SIGMA = 3.0
+_OUTLIER_SIGMA = 4.0
+_FEWEST_TO_OUTVOTE = 3
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,18 @@ class Series:
         weights = self._weights_with(np.geomspace(0.03, 1e3, 60) / np.sqrt(self.weight.max()))
         chi2 = _regress(self.values, weights, self.design)[2]
         return replace(self, weight=weights[np.argmin(abs(chi2 - self._freedom))])
+
+    def without_outlier(self, group: Booleans) -> "Series":
+        """Less the value that lies furthest from its group's median, if it stands far out."""
+        known = self.weight > 0
+        members = [known & group, known & ~group]
+        if min(map(np.count_nonzero, members)) < _FEWEST_TO_OUTVOTE:
+            return self
+        typical = np.where(group, *(np.median(self.values[each]) for each in members))
+        sigma = abs(self.values - typical) * np.sqrt(self.weight)
+        if sigma.max() < _OUTLIER_SIGMA * max(1.48 * np.median(sigma[known]), 1):
+            return self
+        return self.only(np.arange(len(sigma)) != sigma.argmax())
 
     def contrast(self, group: Booleans, scale: float, floor: float = 0.0) -> float:
         """Significance of the difference between a group and the others.

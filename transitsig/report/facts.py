@@ -7,10 +7,10 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from transitsig.report import style
-from transitsig.report.numbers import p_value_text, with_error
+from transitsig.report.numbers import p_value_text, with_error, with_minus
 from transitsig.vetting.flags import FLAGS
 
-_LEFT, _RIGHT, _TOP, _LINE = 0.735, 0.97, 0.897, 0.0205
+_LEFT, _RIGHT, _TOP, _LINE = 0.735, 0.97, 0.897, 0.0198
 _FITTED = (
     ("Period (d)", "period_days", "period_err_days"),
     ("Epoch", "epoch", "epoch_err_days"),
@@ -39,11 +39,12 @@ _TESTS = {
     "suspect_event_share": "Share at gaps and dumps",
     "instrumental_period_offset": "Distance to a spacecraft period",
     "centroid_shift_sigma": "Centroid shift (σ)",
+    "centroid_offset_pixels": "Offset of the source (pixels)",
 }
 Line = tuple[str, str, bool]  # label, value, and whether it is a warning
 
 
-def draw_facts(page: Figure, row: Any, time_label: str) -> None:
+def draw_facts(page: Figure, row: Any) -> None:
     disposition = row["disposition"]
     colour = style.INK if disposition == "candidate" else style.WARNING
     page.text(_RIGHT, 0.955, disposition.replace("_", " "), size=14, color=colour, ha="right")
@@ -54,7 +55,8 @@ def draw_facts(page: Figure, row: Any, time_label: str) -> None:
         for label, value, warning in lines:
             y -= _LINE
             page.text(_LEFT, y, label, color=style.WARNING if warning else style.MUTED)
-            page.text(_RIGHT, y, value, ha="right", color=style.WARNING if warning else style.INK)
+            colour = style.WARNING if warning else style.INK
+            page.text(_RIGHT, y, with_minus(value), ha="right", color=colour)
         y -= 1.7 * _LINE
     notes = [f"Flags: {row['flags'].replace(',', ', ') or 'none'}"]
     if row["allowed_periods_days"]:

@@ -19,6 +19,11 @@ def with_error(value: float, error: float) -> str:
     return rounded(value, error) + (f" ± {rounded(error, error)}" if 0 < error < math.inf else "")
 
 
+def with_minus(text: str) -> str:
+    """For a picture, whose axes have true minus signs."""
+    return text.replace("-", "−")
+
+
 def p_value_text(log10_p_value: float) -> str:
     """From the logarithm, which stays finite when the p-value underflows."""
     if not -math.inf < log10_p_value < -3:

@@ -10,7 +10,9 @@ from transitsig.arrays import Booleans, Floats
 from transitsig.columns import columns_of
 from transitsig.inference.fit_result import TransitFit
 from transitsig.io.result import SearchResult
-from transitsig.report.numbers import time_scale
+from transitsig.report.numbers import time_scale, with_minus
+
+_SIGMA_PER_MEDIAN = 1.4826  # of absolute values
 
 
 def fit_of(row: Any) -> TransitFit:
@@ -39,7 +41,7 @@ class Photometry:
 
     @property
     def time_label(self) -> str:
-        return f"Time ({time_scale(self.target['time_offset_days'])})"
+        return f"Time ({with_minus(time_scale(self.target['time_offset_days']))})"
 
     @property
     def signals(self) -> Any:
@@ -77,7 +79,7 @@ class Photometry:
 
     @cached_property
     def scatter(self) -> float:
-        return float(1.4826 * np.median(abs(self.residual - np.median(self.residual))))
+        return float(_SIGMA_PER_MEDIAN * np.median(abs(self.residual - np.median(self.residual))))
 
     @cached_property
     def exposure(self) -> float:
@@ -102,8 +104,9 @@ class Photometry:
 
 
 def binned(x: Floats, y: Floats, width: float) -> tuple[Floats, Floats, Floats]:
-    """Mean x, mean y and its error, in bins centred on zero. The scatter is pooled over bins."""
+    """Mean x, mean y and its error, in bins centred on zero."""
     _, index, count = np.unique(np.rint(x / width), return_inverse=True, return_counts=True)
-    mean = np.bincount(index, y) / count
-    variance = ((y - mean[index]) ** 2).sum() / max(len(y) - len(count), 1)
-    return np.bincount(index, x) / count, mean, np.sqrt(variance / count)
+    # The typical step between neighbours, which a steep ingress does not inflate.
+    steps = abs(np.diff(y[np.argsort(x)]))
+    scatter = _SIGMA_PER_MEDIAN * np.median(steps) / np.sqrt(2) if len(steps) else 0.0
+    return np.bincount(index, x) / count, np.bincount(index, y) / count, scatter / np.sqrt(count)

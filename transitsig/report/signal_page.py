@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from transitsig.arrays import Booleans, Floats
 from transitsig.report import style
 from transitsig.report.facts import draw_facts
-from transitsig.report.numbers import with_error
+from transitsig.report.numbers import with_error, with_minus
 from transitsig.report.photometry import Photometry, binned, fit_of, varies_in_time
 from transitsig.report.timeline import Timeline
+from transitsig.vetting.flags import SIGNIFICANT
 
 _REACH = 1.75  # durations shown on each side of a transit
 _TRANSITS_SHOWN = 5
@@ -40,7 +41,7 @@ def signal_page(data: Photometry, row: Any) -> Figure:
     depths, timing = style.split(grid[3], 1, 2, wspace=0.25)
     panels.depths(depths)
     panels.timing(timing)
-    draw_facts(page, row, data.time_label)
+    draw_facts(page, row)
     return page
 
 
@@ -112,7 +113,7 @@ class _Panels:
     def secondary(self, axes: Axes) -> None:
         phase, duration = self.row["secondary_phase"], self.row["secondary_duration_hours"]
         depth = self.row["secondary_depth_ppm"]
-        axes.set_title("Secondary")
+        axes.set_title("Secondary" if self.row["secondary_sigma"] > SIGNIFICANT else "Other dip")
         hours = self._hours_from_secondary(self.time)
         near = abs(hours) < _REACH * duration
         if np.isnan(phase) or not near.any():
@@ -131,6 +132,9 @@ class _Panels:
             xlabel=f"Hours from phase {phase:.3f}", xlim=(-_REACH * duration, _REACH * duration)
         )
         self._caption(axes, f"{with_error(depth, self.row['secondary_depth_err_ppm'])} ppm")
+        singles = self.data.result.tables["single_transits"]
+        if (abs(self._hours_from_secondary(singles["time"])) < duration).any():
+            axes.text(0.5, 0.88, "a single transit", ha="center", transform=axes.transAxes)
 
     def individual(self, panels: list[Axes]) -> None:
         """The strongest transits: a false alarm is at its plainest there."""
@@ -148,18 +152,11 @@ class _Panels:
             axes.locator_params(axis="x", nbins=6, steps=[1, 2, 3, 5, 10])
             ticks = axes.get_xticks()
             axes.set_xticks(ticks[abs(ticks) < 0.9 * self.reach])
-            axes.set_xlabel(
-                f"Hours from {centre:.2f}",
-                size=7,
-            )
+            axes.set_xlabel(f"Hours from {centre:.2f}", size=7)
         for axes in panels[len(shown) :]:
             axes.set_visible(False)
         every = len(shown) == len(self.transits)
-        title = (
-            "Each transit"
-            if every
-            else f"The {len(shown)} strongest of {len(self.transits)} transits"
-        )
+        title = "Each transit" if every else f"The {len(shown)} strongest transits"
         panels[0].set(title=title, ylabel=self.flux_label)
 
     def depths(self, axes: Axes) -> None:
@@ -217,4 +214,4 @@ class _Panels:
 
     @staticmethod
     def _caption(axes: Axes, text: str, colour: str = style.INK) -> None:
-        axes.set_title(text, loc="right", weight="normal", size=7.5, color=colour)
+        axes.set_title(with_minus(text), loc="right", weight="normal", size=7.5, color=colour)

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from transitsig.report import style
+from transitsig.report.numbers import p_value_text, with_minus
 from transitsig.report.photometry import Photometry, binned
 from transitsig.transit import template
 
@@ -40,8 +41,9 @@ def singles_page(data: Photometry) -> Figure:
         style.draw_errors(axes, *binned(hours[near], relative, duration / 6))
         fine = np.linspace(-2.5 * duration, 2.5 * duration, 401)
         axes.plot(fine, dip(fine) + line(fine) - line(0), color=style.signal_colour(1), zorder=3)
+        p_value = p_value_text(np.log10(max(event["p_value"], np.finfo(float).tiny)))
         axes.set(
-            title=f"SNR {event['snr']:.1f}, p = {event['p_value']:.2g}",
+            title=f"SNR {event['snr']:.1f}, p = {with_minus(p_value)}",
             xlabel=f"Hours from {event['time']:.3f}",
             ylabel="Flux (ppm)",
             xlim=fine[[0, -1]],

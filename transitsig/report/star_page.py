@@ -6,12 +6,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from transitsig.report import style
-from transitsig.report.numbers import describe_search, p_value_text, with_error
+from transitsig.report.numbers import describe_search, p_value_text, with_error, with_minus
 from transitsig.report.photometry import Photometry
 from transitsig.report.timeline import Timeline
 
 _MOST_ROWS = 10
-_PLAIN = FuncFormatter(lambda value, _: f"{value:g}".replace("-", "−"))
+_PLAIN = FuncFormatter(lambda value, _: with_minus(f"{value:g}"))
 
 
 def star_page(data: Photometry) -> Figure:
@@ -45,6 +45,8 @@ def _light_curve(axes: Axes, data: Photometry, timeline: Timeline) -> None:
         style.draw_points(axes, place[defect], flux[defect], style.WARNING, size=1.6, zorder=3)
         axes.plot([], [], "o", color=style.WARNING, ms=2.5, label="masked defects")
     _limit(axes, flux[~defect])
+    low, high = axes.get_ylim()  # a masked dip should be seen, but not flatten all the rest
+    axes.set_ylim(np.clip(1.1 * np.quantile(flux, 1e-4), low - 2 * (high - low), low), high)
     timeline.label(axes)
     axes.set(title="Light curve", ylabel="Flux (ppt)", xticklabels=[])
     style.legend_above(axes)
@@ -110,9 +112,7 @@ def _spectrum(axes: Axes, data: Photometry) -> None:
 def _periodogram(axes: Axes, data: Photometry) -> None:
     peaks, rows = data.result.curves["periodogram"], data.result.tables["candidates"]
     axes.set_xscale("log")
-    style.draw_points(
-        axes, peaks["period_days"], peaks["ln_bayes_factor"], label="peaks of the first scan"
-    )
+    style.draw_points(axes, peaks["period_days"], peaks["ln_bayes_factor"], label="first scan")
     for row in rows:
         point = (row["period_days"], row["ln_bayes_factor"])
         axes.plot(*point, "o", color=_colour(row), ms=4.5, mew=0, clip_on=False)
@@ -124,10 +124,13 @@ def _periodogram(axes: Axes, data: Photometry) -> None:
     axes.set_yticks([-10, 0, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5])
     axes.set_yticks([], minor=True)
     low, high = data.target["period_min_days"], data.target["period_max_days"]
+    if rows["period_days"].max() > high:  # vetting may multiply a period
+        searched, high = high, 1.15 * rows["period_days"].max()
+        axes.axvspan(searched, high, color=style.FAINT, alpha=0.5, lw=0, label="not searched")
     axes.set(xlim=(low, high), xlabel="Period (d)", ylabel="ln Bayes factor")
     highest = np.r_[rows["ln_bayes_factor"], peaks["ln_bayes_factor"], 6].max()
     axes.set_ylim(-14, 3 * highest)
-    style.legend_above(axes, markerscale=2)
+    style.legend_above(axes, markerscale=2, handlelength=1)
     axes.set_title("Significance against period")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(_PLAIN)
@@ -159,7 +162,7 @@ def _table(page: Figure, data: Photometry, top: float) -> None:
         )
         page.text(0.07, y, f"● {row['candidate']}", color=_colour(row), weight="bold")
         for x, text in zip(right_edges, cells, strict=True):
-            page.text(x, y, text, ha="right")
+            page.text(x, y, with_minus(text), ha="right")
         page.text(0.76, y, row["disposition"].replace("_", " ") + ", flagged" * bool(row["flags"]))
     if len(rows) > _MOST_ROWS:
         page.text(0.07, y - 0.0185, f"and {len(rows) - _MOST_ROWS} more", color=style.MUTED)

@@ -32,14 +32,15 @@ class Half:
 
 
 def odd_even_numbers(solution: Solution) -> dict[str, float]:
-    odd, depths = solution.schedule.numbers % 2 == 1, solution.depths
+    odd = solution.schedule.numbers % 2 == 1
+    depths, delays = solution.depths.without_outlier(odd), solution.delays.without_outlier(odd)
     depth, duration = solution.model.depth[0], solution.ephemeris.duration
     timing_floor = _TIMING_FLOOR * solution.nearby.exposure.mean()
     return {
         "odd_depth_ppm": 1e6 * depths.only(odd).mean,
         "even_depth_ppm": 1e6 * depths.only(~odd).mean,
         "odd_even_depth_sigma": depths.contrast(odd, depth, _DEPTH_FLOOR * depth),
-        "odd_even_timing_sigma": solution.delays.contrast(odd, duration / 2, timing_floor),
+        "odd_even_timing_sigma": delays.contrast(odd, duration / 2, timing_floor),
     }
 
 

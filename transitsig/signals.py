@@ -30,6 +30,7 @@ Progress = Callable[[str, float], None]
 MOST_SIGNALS = 20
 _LEAST_DATA_LEFT = 0.25
 _MOST_CHANCE_TRANSITS = 8
+_SURE_LOG10_P = -5.0
 
 
 @dataclass(frozen=True)
@@ -172,15 +173,16 @@ def _put_back(residual: Events, first: Noise, found: list[_Found], back: list[_F
     """The data with only these signals in them, under the noise that was learned without any."""
     raw, removed = _without(first, [one for one in found if one not in back])
     noise = residual.noise
-    flux, cells = noise.flux.copy(), np.zeros_like(removed)
-    for each in (each for one in back for each in one.footprints):
-        if each.masked:
-            cells |= each.cells
-        else:
+    flux, defect = noise.flux.copy(), noise.defect.copy()
+    for one, each in ((one, each) for one in back for each in one.footprints):
+        if not each.masked:
             flux -= each.dip
-    # What the noise model did to these cells, it did without knowing of the signal.
-    flux[cells] = raw[cells]
-    defect = noise.defect & ~cells
+            continue
+        # What the noise model did to these cells, it did without knowing of the signal. A doubtful
+        # signal must not gain by that: noise peaks gather on what is left of defects.
+        sure = one.detection.log10_p_value < _SURE_LOG10_P
+        flux[each.cells] = (raw if sure else first.flux)[each.cells]
+        defect[each.cells] = first.defect[each.cells] & (not sure)
     return Events(replace(noise, flux=flux, removed=removed, defect=defect), reference=residual)
 
 

@@ -10,7 +10,7 @@ from transitsig.compiled import in_parallel, thread_count
 from transitsig.inference.train_kernel import measure_trains
 from transitsig.noise.events import Events
 
-GAUSSIAN = np.empty((0, 0))
+GAUSSIAN = np.empty((0, 0, 0))
 _TRANSITS_WORTH_A_THREAD = 3000
 
 
@@ -41,7 +41,7 @@ class Likelihood:
         def measure(part: slice) -> None:
             measure_trains(
                 events.series, events.lookup, self.ln_density, self.excess, trains[part],
-                events.scratch(longest), np.empty(most), np.empty(most), out[part],
+                events.scratch(longest), np.empty((3, most)), out[part],
             )  # fmt: skip
 
         if thread_count() > 1 and transits.sum() > _TRANSITS_WORTH_A_THREAD:

@@ -18,7 +18,7 @@ _SHARE_OF_BEST = 0.35  # of its energy: refinement does not lift a weaker peak t
 _FINALISTS = 5
 _FEW_TRANSITS = 5
 _GAIN_PER_TRANSIT = 2.5  # at most, when a rare event is left out of p₀
-_VOLUME_MARGIN = 1.0  # peaks this close in expected ln B are all integrated
+_VOLUME_MARGIN = 1.5  # twice the scatter of real volumes: peaks this close are all integrated
 
 
 def refined_peaks(events: Events, prior: Prior, peaks: Peaks) -> list[Peak]:
@@ -57,7 +57,9 @@ def best_detection(
     events: Events, prior: Prior, peaks: Peaks, integrator: Integrator
 ) -> tuple[Detection, Peak]:
     ranked = refined_peaks(events, prior, peaks)
-    rivals = [peak for peak in ranked[:3] if peak.ln_mass > ranked[0].ln_mass - _VOLUME_MARGIN]
+    rivals = [
+        peak for peak in ranked[:_FINALISTS] if peak.ln_mass > ranked[0].ln_mass - _VOLUME_MARGIN
+    ]
     scored = [(detect(peak, integrator), peak) for peak in rivals or ranked[:1]]
     detection, peak = min(scored, key=lambda pair: (pair[0].log10_p_value, -pair[0].energy))
     while detection.p_value < 0.1 and (better := _better_alias(events, prior, detection, peak)):

@@ -31,14 +31,16 @@ def _robust_depth(snr: Floats, root: Floats, count: int, depth: float) -> float:
 
 @subroutine
 def _ratio(
-    snr: Floats, root: Floats, count: int, depth: float, ln_density: Floats, row: int, upper: float
+    transits: Floats, count: int, depth: float, ln_density: Floats, row: int, upper: float
 ) -> float:
     """Σ ln p₀(sᵢ − A√Dᵢ), with each term widened by the scatter of real depths."""
-    total, widths = 0.0, 1.0
+    snr, root, near_gap, total, widths = transits[0], transits[1], transits[2], 0.0, 1.0
     for transit in range(count):
         expected = depth * root[transit]
         width = np.sqrt(1 + (_DEPTH_SCATTER * expected) ** 2)
-        total += look_up(ln_density, row, upper, (snr[transit] - expected) / width)
+        total += look_up(
+            ln_density, row, upper, near_gap[transit], (snr[transit] - expected) / width
+        )
         widths *= width
         if widths > 1e200:
             total, widths = total - np.log(widths), 1.0
@@ -53,15 +55,15 @@ def measure_trains(
     excess: float,
     trains: Floats,
     model: Floats,
-    snr: Floats,
-    root: Floats,
+    transits: Floats,
     out: Floats,
 ) -> None:
     """For each row (period, epoch, duration) of `trains`, the fields of `Trains` in `out`.
 
     An empty `ln_density` means Gaussian noise. `excess` is the variance of ΣN over ΣD.
+    `transits` is room for each transit's SNR, √D and nearness to gaps.
     """
-    shrink = 1 / np.sqrt(excess)
+    shrink, snr, root = 1 / np.sqrt(excess), transits[0], transits[1]
     for train in range(len(trains)):
         period, epoch, duration = trains[train, 0], trains[train, 1], trains[train, 2]
         first = int(np.ceil((series.time[0] - duration - epoch) / period))
@@ -70,7 +72,7 @@ def measure_trains(
         count = observed = 0
         overlap = clipped = information = seen = moment = square = 0.0
         for number in range(first, last + 1):
-            own, weight, covered = measure_event(
+            own, weight, covered, transits[2, count] = measure_event(
                 series, tables, epoch + number * period, duration, row, upper, model
             )
             if weight > 0:
@@ -89,13 +91,13 @@ def measure_trains(
         energy = depth**2 * information / 2
         if len(ln_density) and count:
             best = _robust_depth(snr, root, count, depth)
-            energy = _ratio(snr, root, count, best, ln_density, row, upper)
+            energy = _ratio(transits, count, best, ln_density, row, upper)
             # With an outsize event the likelihood has two peaks: believe it, or the others.
             modest = max(clipped / information, 0.0)
             if abs(depth - modest) * np.sqrt(information) > 0.7:
                 modest = _robust_depth(snr, root, count, modest)
-                energy = max(energy, _ratio(snr, root, count, modest, ln_density, row, upper))
-            energy = max(energy - _ratio(snr, root, count, 0.0, ln_density, row, upper), 0.0)
+                energy = max(energy, _ratio(transits, count, modest, ln_density, row, upper))
+            energy = max(energy - _ratio(transits, count, 0.0, ln_density, row, upper), 0.0)
         out[train, 0], out[train, 1] = energy, overlap / np.sqrt(information)
         out[train, 2], out[train, 3] = depth * shrink, observed
         out[train, 4] = moment / seen

@@ -14,7 +14,7 @@ _TAIL_START = 2.5
 _SMOOTHING = 0.13  # of |s|
 _EXCESS_SIGMA = 1.0  # an excess counts as far as it passes its own Poisson error
 _ENTRIES_PER_EVENT = 2.0  # tables sample each duration twice
-_FLOOR_EVENTS = 1.0
+_FLOOR_EVENTS = np.array([[0.5], [1.5]])  # far from gaps, and near them
 _FLOOR_SCALE = 4.0
 
 
@@ -30,19 +30,24 @@ _NORMAL_SHARE = abs(np.diff(special.ndtr(-abs(_EDGES))))
 _TAIL = abs(SNR_GRID) > _TAIL_START
 
 
-def bin_of(snr: Floats) -> Integers:
-    return np.minimum((BINS / 2 * (1 + snr / (_KNEE + abs(snr)))).astype(np.intp), BINS - 1)
+def bin_of(snr: Floats, near_gap: Floats) -> Integers:
+    """Events near gaps have a second set of bins."""
+    bins = np.minimum((BINS / 2 * (1 + snr / (_KNEE + abs(snr)))).astype(np.intp), BINS - 1)
+    return bins + BINS * (near_gap > 0.5)
 
 
 @subroutine
-def look_up(ln_density: Floats, row: int, upper: float, snr: float) -> float:
-    """ln p₀(snr), between the tables `row` and `row + 1`."""
+def look_up(ln_density: Floats, row: int, upper: float, near_gap: float, snr: float) -> float:
+    """ln p₀(snr), between the durations `row` and `row + 1`."""
     place = min(max(BINS / 2 * (1 + snr / (_KNEE + abs(snr))) - 0.5, 0.0), BINS - 1.000001)
     at, part = int(place), place - int(place)
-    low = ln_density[row, at] + part * (ln_density[row, at + 1] - ln_density[row, at])
-    row += 1
-    high = ln_density[row, at] + part * (ln_density[row, at + 1] - ln_density[row, at])
-    return low + upper * (high - low)
+    total = 0.0
+    for kind in range(2 if near_gap > 0 else 1):
+        below, above = ln_density[row, kind], ln_density[row + 1, kind]
+        low = below[at] + part * (below[at + 1] - below[at])
+        high = above[at] + part * (above[at + 1] - above[at])
+        total += (near_gap if kind else 1 - near_gap) * (low + upper * (high - low))
+    return total
 
 
 @cache
@@ -56,22 +61,26 @@ def _kernels() -> tuple[Floats, Floats]:
 
 
 def ln_density(histograms: Floats) -> Floats:
-    """A unit normal, plus the star's own excess in the tails, plus a floor for the unseen."""
+    """A unit normal, plus the star's own excess in the tails, plus a floor for the unseen.
+
+    `histograms` is indexed by duration, nearness to gaps, and SNR. The spacecraft is unsettled
+    around a gap, so events there are far more often large, and have a density of their own.
+    """
     kernels, noise = _kernels()
-    entries = np.maximum(histograms.sum(axis=1, keepdims=True), 20)
-    excess = (histograms[:, _TAIL] / entries - _NORMAL_SHARE[_TAIL]) @ kernels
+    entries = np.maximum(histograms.sum(axis=-1, keepdims=True), 20)
+    excess = (histograms[..., _TAIL] / entries - _NORMAL_SHARE[_TAIL]) @ kernels
     excess = np.maximum(excess - _EXCESS_SIGMA * np.sqrt(noise / entries), 0)
     cauchy = _FLOOR_SCALE / np.pi / (SNR_GRID**2 + _FLOOR_SCALE**2)
     floor = _FLOOR_EVENTS * _ENTRIES_PER_EVENT / entries * cauchy
     density = _NORMAL + excess + floor
-    return np.log(density / (density @ np.diff(_EDGES))[:, None])
+    return np.log(density / (density @ np.diff(_EDGES))[..., None])
 
 
-def equivalent_snr(snr: Floats, ln_density: Floats) -> Floats:
+def equivalent_snr(snr: Floats, near_gap: Floats, ln_density: Floats) -> Floats:
     """The normal deviate that is as surprising as each event: glitches count for less."""
     middle = BINS // 2
-    surprise = np.sqrt(2 * np.maximum(ln_density[middle] - ln_density, 0))
-    dips = np.maximum.accumulate(surprise[middle:])
-    bumps = np.maximum.accumulate(surprise[middle - 1 :: -1])
-    shrinkage = np.minimum(np.r_[bumps[::-1], dips] / abs(SNR_GRID), 1)
-    return snr * np.where(_TAIL, shrinkage, 1).astype(np.float32)[bin_of(snr)]
+    surprise = np.sqrt(2 * np.maximum(ln_density[:, middle, None] - ln_density, 0))
+    dips = np.maximum.accumulate(surprise[:, middle:], axis=1)
+    bumps = np.maximum.accumulate(surprise[:, middle - 1 :: -1], axis=1)
+    shrinkage = np.minimum(np.hstack([bumps[:, ::-1], dips]) / abs(SNR_GRID), 1)
+    return snr * np.where(_TAIL, shrinkage, 1).astype(np.float32).ravel()[bin_of(snr, near_gap)]

@@ -8,6 +8,9 @@ from transitsig.arrays import Floats, Integers
 from transitsig.compiled import kernel, subroutine
 from transitsig.noise.precision_kernels import Layout, Nearby, local_information
 
+_LEAST_SURROUNDINGS = 0.12  # days on each side of an event
+_SHELTERED, _EXPOSED = 0.9, 0.75  # share of its surroundings that has data
+
 
 class Series(NamedTuple):
     """The cells, with what it takes to lay a template on them."""
@@ -15,6 +18,7 @@ class Series(NamedTuple):
     time: Floats
     weighted: Floats  # C⁻¹x
     usable: Floats  # 1 or 0
+    watched: Floats  # days of usable data before each cell, and in all
     group: Integers
     exposure: Floats  # of each group
     first_cell: Integers  # the first cell that ends after origin + index · step
@@ -32,7 +36,7 @@ class Tables(NamedTuple):
     stationary: Floats  # [group, duration]: Σm² / D far from gaps
     steps: Floats  # of each duration's time grid, which starts at the series' origin
     offsets: Integers  # of each grid in `factors`
-    factors: Floats  # [entry, 2]: what gaps leave of D, and 1 / the local variance
+    factors: Floats  # [entry, 3]: what gaps leave of D, 1 / the local variance, nearness to gaps
 
 
 @subroutine
@@ -43,16 +47,39 @@ def _integral(table: Floats, position: float) -> float:
 
 
 @subroutine
+def _jittered(series: Series, time: float) -> float:
+    if not len(series.jitter):
+        return time
+    block = max(int((time - series.origin) / series.jitter_block), 0)
+    return time + series.jitter[min(block, len(series.jitter) - 1)]
+
+
+@subroutine
+def _cell_at(series: Series, time: float) -> int:
+    slot = min(max(int((time - series.origin) / series.step), 0), len(series.first_cell) - 1)
+    return series.first_cell[np.uintp(slot)]
+
+
+@subroutine
+def _near_gap(series: Series, time: float, duration: float) -> float:
+    """0 for an event with data all around it, rising to 1 for one in or beside a gap."""
+    time, reach = _jittered(series, time), max(duration + 2 * series.step, _LEAST_SURROUNDINGS)
+    first, stop = _cell_at(series, time - reach), _cell_at(series, time + reach)
+    cell = series.exposure[np.uintp(series.group[np.uintp(min(first, len(series.time) - 1))])]
+    share = (
+        (series.watched[np.uintp(stop)] - series.watched[np.uintp(first)] + cell / 2) / reach / 2
+    )
+    return min(max((_SHELTERED - share) / (_SHELTERED - _EXPOSED), 0.0), 1.0)
+
+
+@subroutine
 def _lay_template(
     series: Series, time: float, duration: float, model: Floats
 ) -> tuple[int, int, float, float, float]:
     """Put the template in `model`; return its cells, N, Σm², and the share that has data."""
-    if len(series.jitter):
-        block = max(int((time - series.origin) / series.jitter_block), 0)
-        time += series.jitter[min(block, len(series.jitter) - 1)]
-    start, rate, table = time - duration / 2, 1 / duration, series.template_integral
-    slot = min(max(int((start - series.origin) / series.step), 0), len(series.first_cell) - 1)
-    first = cell = min(series.first_cell[np.uintp(slot)], len(series.time) - 1)
+    start, rate = _jittered(series, time) - duration / 2, 1 / duration
+    first = cell = min(_cell_at(series, start), len(series.time) - 1)
+    table = series.template_integral
     width = series.exposure[np.uintp(series.group[np.uintp(first)])] * rate
     overlap = square = total = high = after = 0.0
     for _ in range(min(len(model), len(series.time) - first)):
@@ -91,13 +118,13 @@ def measure_event(
     below: int,
     upper: float,
     model: Floats,
-) -> tuple[float, float, float]:
-    """N, D and the observed share of one transit. `below` and `upper` locate its duration."""
+) -> tuple[float, float, float, float]:
+    """N, D, observed share and nearness to gaps. `below` and `upper` locate the duration."""
     first, _, overlap, square, covered = _lay_template(series, time, duration, model)
     if square <= 1e-12:
-        return 0.0, 0.0, 0.0
+        return 0.0, 0.0, 0.0, 0.0
     group, factors = np.uintp(series.group[np.uintp(first)]), tables.factors
-    left = inverse_variance = stationary = 0.0
+    left = inverse_variance = stationary = near_gap = 0.0
     for side in range(2):
         table, weight = np.uintp(below + side), upper if side else 1 - upper
         size = tables.offsets[np.uintp(below + side + 1)] - tables.offsets[table]
@@ -106,8 +133,10 @@ def measure_event(
         this, after, earlier = np.uintp(entry), np.uintp(entry + 1), weight - later
         left += earlier * factors[this, 0] + later * factors[after, 0]
         inverse_variance += earlier * factors[this, 1] + later * factors[after, 1]
+        near_gap += earlier * factors[this, 2] + later * factors[after, 2]
         stationary += weight * tables.stationary[group, table]
-    return overlap * inverse_variance, square * left * inverse_variance / stationary, covered
+    information = square * left * inverse_variance / stationary
+    return overlap * inverse_variance, information, covered, near_gap
 
 
 @kernel
@@ -120,7 +149,7 @@ def measure_events(
             duration = durations[event]
             below, upper = locate_duration(tables, duration)
         measured = measure_event(series, tables, times[event], duration, below, upper, model)
-        out[0, event], out[1, event], out[2, event] = measured
+        out[0, event], out[1, event], out[2, event], out[3, event] = measured
 
 
 @kernel
@@ -136,7 +165,7 @@ def tabulate_events(
     model: Floats,
     out: Floats,
 ) -> None:
-    """Rows of `out`: N, D, the observed share, and D as a share of its value far from gaps.
+    """Rows of `out`: N, D, the observed share, what gaps leave of D, and the nearness to gaps.
 
     D is computed in full only where a gap or an edge can change it by more than `tolerance`.
     `felt` counts the cells that such gaps reach, from the first cell on.
@@ -153,6 +182,7 @@ def tabulate_events(
                 information *= left
         out[0, event], out[1, event] = overlap * (information > 0), information
         out[2, event], out[3, event] = covered, left
+        out[4, event] = _near_gap(series, times[event], duration)
 
 
 @subroutine

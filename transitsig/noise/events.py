@@ -46,6 +46,7 @@ class EventTable:
     information: Floats  # D
     observed: Booleans
     gap_factor: Floats
+    near_gap: Floats  # from 0 to 1
     inverse_variance: Floats  # already applied to N and D
 
     @cached_property
@@ -57,8 +58,10 @@ class EventTable:
         return self.overlap / np.sqrt(np.maximum(self.information, np.float32(1e-30)))
 
     def histogram(self, entries: Integers | slice = slice(None)) -> Floats:
-        snr = self.snr[entries][self.observed[entries]]
-        return np.bincount(density.bin_of(snr), minlength=density.BINS).astype(float)
+        """Of the SNR, in two rows: the events far from gaps, and those near one."""
+        bins = density.bin_of(self.snr[entries], self.near_gap[entries])
+        counts = np.bincount(bins[self.information[entries] > 0], minlength=2 * density.BINS)
+        return counts.reshape(2, -1).astype(float)
 
 
 def table_durations(shortest: float, longest: float) -> Floats:
@@ -89,7 +92,8 @@ class Events:
         ends = ((cells.time + cells.exposure / 2 - origin) / step).astype(np.int64)
         first_cell = np.r_[0, np.cumsum(np.bincount(ends))]
         self.series = Series(
-            cells.time, noise.weighted, noise.usable.astype(float), cells.group,
+            cells.time, noise.weighted, noise.usable.astype(float),
+            np.r_[0, np.cumsum(noise.usable * cells.exposure)], cells.group,
             exposure, first_cell, origin, step, TEMPLATE_INTEGRAL, *(jitter or Jitter()),
         )  # fmt: skip
         self.fisher = (
@@ -101,10 +105,11 @@ class Events:
         self.tables = list(in_parallel(self._tabulate, range(len(durations))))
 
         offsets = np.r_[0, np.cumsum([table.index[-1] + 1 for table in self.tables])]
-        factors = np.zeros((offsets[-1], 2), dtype=np.float32)
+        factors = np.zeros((offsets[-1], 3), dtype=np.float32)
         for table, offset in zip(self.tables, offsets, strict=False):
             factors[offset + table.index, 0] = table.gap_factor
             factors[offset + table.index, 1] = table.inverse_variance
+            factors[offset + table.index, 2] = table.near_gap
         steps = np.array([table.step for table in self.tables])
         self.lookup = Tables(durations, 1 / self._stationary, steps, offsets, factors)
 
@@ -132,7 +137,7 @@ class Events:
         noise, series, duration = self.noise, self.series, self.noise.durations[number]
         step = np.hypot(duration, series.step) / 2
         index = self.times_near_data(DURATION_RATIO * duration, step)
-        overlap, information, covered, gap_factor = self._filtered(number, series, step * index)
+        overlap, information, covered, *gaps = self._filtered(number, series, step * index)
         observed = covered >= OBSERVED_SHARE
         scale = np.ones(len(index), dtype=np.float32)
         if self.reference:
@@ -147,17 +152,17 @@ class Events:
                 calm = series._replace(
                     weighted=noise.quiet.weighted, usable=noise.quiet.usable * 1.0
                 )
-                calm_overlap, _, share, _ = self._filtered(number, calm, step * index)
+                calm_overlap, _, share, *_ = self._filtered(number, calm, step * index)
                 snr, ringing = calm_overlap / root, running_sum(share < covered, 3) > 0
             scale /= running_variance(snr, observed & ~ringing)
         return EventTable(
             duration, series.origin, step, index, overlap * scale, information * scale,
-            observed, gap_factor, scale,
+            observed, gaps[0], gaps[1], scale,
         )  # fmt: skip
 
     def _filtered(self, number: int, series: Series, elapsed: Floats) -> Floats:
         precision, duration = self.noise.precision, self.noise.durations[number]
-        out = np.empty((4, len(elapsed)), dtype=np.float32)
+        out = np.empty((5, len(elapsed)), dtype=np.float32)
         tabulate_events(
             series, precision.layout, precision.nearby(), self._felt(number), self._tolerance,
             self._stationary[:, number].copy(), series.origin + elapsed, duration,
@@ -177,13 +182,27 @@ class Events:
         `weighted` takes the place of C⁻¹x, to measure other data under the same noise.
         """
         series = self.series if weighted is None else self.series._replace(weighted=weighted)
+        overlap, information, covered, _ = self._measure(series, times, duration)
+        return overlap, information, covered
+
+    def ordinary_snr(self, times: Floats, duration: float) -> tuple[Floats, Floats, Floats]:
+        """Each event's SNR, lowered where p₀ says that it is common; √D; the observed share."""
+        overlap, information, covered, near_gap = self._measure(self.series, times, duration)
+        root = np.sqrt(information, dtype=np.float32)
+        snr = overlap.astype(np.float32) / np.maximum(root, np.float32(1e-20))
+        if self.noise.empirical:
+            ln_density = self.ln_density[self.table_number(duration)]
+            snr = density.equivalent_snr(snr, near_gap, ln_density)
+        return snr, root, covered
+
+    def _measure(self, series: Series, times: Floats, duration: Floats | float) -> Floats:
         times, durations = np.broadcast_arrays(np.asarray(times, dtype=float), duration)
-        out = np.empty((3, times.size))
+        out = np.empty((4, times.size))
         scratch = self.scratch(durations.max(initial=0))
         measure_events(
             series, self.lookup, times.flatten(), durations.astype(float).ravel(), scratch, out
         )
-        return out[0].reshape(times.shape), out[1].reshape(times.shape), out[2].reshape(times.shape)
+        return out.reshape(4, *times.shape)
 
     def snr(self, times: Floats, duration: Floats | float) -> Floats:
         overlap, information, _ = self.measure(times, duration)
@@ -232,7 +251,7 @@ class Events:
 
     @cached_property
     def ln_density(self) -> Floats:
-        """ln p₀ for each duration."""
+        """ln p₀ for each duration, far from gaps and near them."""
         return density.ln_density(self.histograms)
 
     def ln_density_without(self, times: Floats, duration: float, reach: float) -> Floats:

@@ -15,7 +15,6 @@ import numpy as np
 from transitsig.arrays import Floats, Integers
 from transitsig.compiled import in_parallel
 from transitsig.errors import InputError
-from transitsig.noise.density import equivalent_snr
 from transitsig.noise.events import Events
 from transitsig.scan.fold import best_folds
 from transitsig.scan.plan import Plan
@@ -135,17 +134,10 @@ class _Series:
     def __init__(self, events: Events, grid: Grid) -> None:
         self.grid, self.origin = grid, events.series.origin
         self.index = index = events.times_near_data(*grid)
-        overlap, information, covered = events.measure(
-            self.origin + grid.step * index, grid.duration
-        )
-        root = np.sqrt(information, dtype=np.float32)
-        self.snr = overlap.astype(np.float32) / np.maximum(root, np.float32(1e-20))
-        if events.noise.empirical:
-            self.snr = equivalent_snr(
-                self.snr, events.ln_density[events.table_number(grid.duration)]
-            )
+        times = self.origin + grid.step * index
+        self.snr, root, covered = events.ordinary_snr(times, grid.duration)
         self.events = max(float(covered.sum()), 1e-9)
-        self.root = root / np.float32(np.sqrt(information.sum() / self.events) or 1)
+        self.root = root / np.float32(np.sqrt(root @ root / self.events) or 1)
         self.largest = float(np.max(abs(self.snr) * self.root))
         breaks = np.flatnonzero(np.diff(index) > 1)
         self.stretches: Integers = index[np.c_[np.r_[0, breaks + 1], np.r_[breaks, -1]]]

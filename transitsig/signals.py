@@ -13,7 +13,8 @@ from transitsig.inference.detection import Detection, Peak, detect, judge, with_
 from transitsig.inference.null_trials import run_null_trials, with_null_trials
 from transitsig.inference.prior import Prior
 from transitsig.inference.removal import Footprint, footprint, is_echo, lies_on, without_intruders
-from transitsig.inference.selection import best_detection
+from transitsig.inference.second_look import behind_the_lines
+from transitsig.inference.selection import at_best_alias, best_detection
 from transitsig.lightcurve import LightCurve
 from transitsig.noise.events import Events
 from transitsig.noise.model import Noise
@@ -78,14 +79,17 @@ def find_signals(
     periodogram = peaks.period, rough
     found: list[_Found] = []
     rows: list[_Row] = []
+    hiding = True
     for _ in range(MOST_SIGNALS):
         progress(f"Refining peaks for signal {len(found) + 1}", 0.0)
-        best, peak = best_detection(events, prior, peaks, settings.integrator)
+        hidden = behind_the_lines(events, plan, settings.integrator) if hiding else None
+        best, peak = hidden or best_detection(events, prior, peaks, settings.integrator)
+        hiding = hidden is not None
         if best.p_value >= settings.alpha:
             rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), events, None))
             break
         earlier, _ = _without(first, found)
-        found = _with_new(found, best, peak, events, settings)
+        found = _with_new(found, best, peak, settings)
         flux, removed = _without(first, found)
         if (first.usable & ~removed).sum() < _LEAST_DATA_LEFT * first.usable.sum():
             break
@@ -105,7 +109,9 @@ def find_signals(
         progress("Fitting and vetting", number / len(found))
         alone = without_intruders(_put_back(events, first, found, [one]), one.detection.ephemeris)
         best, peak = _measure_again(alone, one.detection, one.peak, settings)
-        rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), alone, one))
+        if len(one.footprints) > 1:  # with its echoes back, a fraction of the period may fit better
+            best, peak = at_best_alias(best, peak, settings.integrator)
+        rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), peak.events, one))
     rows.sort(key=lambda row: row.detection.log10_p_value)
     rows = rows[: 1 + sum(row.detection.p_value < settings.alpha for row in rows)]
 
@@ -142,16 +148,22 @@ def find_signals(
     )
 
 
-def _with_new(
-    found: list[_Found], new: Detection, peak: Peak, events: Events, settings: Settings
-) -> list[_Found]:
+def _with_new(found: list[_Found], new: Detection, peak: Peak, settings: Settings) -> list[_Found]:
+    events = peak.events
     for old in found:
         own, *echoes = old.footprints
         if lies_on(events, new, old.detection):
             own = replace(own, masked=True)
         elif not is_echo(events, new, old.detection):
             continue
-        grown = replace(old, footprints=(own, *echoes, footprint(events, new, always_mask=True)))
+        echo = footprint(events, new, always_mask=True)
+        grown = replace(old, footprints=(own, *echoes, echo))
+        # p₀ caps the evidence of each event, so a secondary eclipse may be found before its primary.
+        same_period = math.isclose(
+            new.ephemeris.period, old.detection.ephemeris.period, rel_tol=0.01
+        )
+        if same_period and new.depth > old.detection.depth and new.snr > old.detection.snr:
+            grown = _Found(new, peak, (echo, own, *echoes))
         return [grown if each is old else each for each in found]
     clear = without_intruders(events, new.ephemeris)
     if clear is not events:

@@ -51,6 +51,11 @@ def gap_edges(seed):
     return with_drifting_focus(star, rng)
 
 
+def periodic_gap_edges(seed):
+    """A downlink every 31 d exactly."""
+    return with_drifting_focus(*kepler(seed))
+
+
 def with_drifting_focus(star, rng):
     before, after = gap_sides(star.time)
     sizes = rng.uniform(5e-4, 1.5e-3, (2, len(after)))

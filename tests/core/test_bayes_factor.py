@@ -78,19 +78,9 @@ def peak_of(star, planet):
     return posterior, tops[0]
 
 
-@pytest.mark.parametrize(
-    ("prior", "noise", "snr"),
-    [
-        ("realistic", "gaussian", 6),
-        ("realistic", "gaussian", 100),
-        ("realistic", "empirical", 100),
-        ("wide", "gaussian", 6),
-        ("wide", "gaussian", 100),
-        ("wide", "empirical", 6),
-        ("circular", "gaussian", 100),
-        ("circular", "empirical", 100),
-    ],
-)
+@pytest.mark.parametrize("snr", [6, 100])
+@pytest.mark.parametrize("noise", ["gaussian", "empirical"])
+@pytest.mark.parametrize("prior", PRIORS)
 def test_the_grid_integral_agrees_with_a_much_finer_one(prior, noise, snr):
     star = Learned(sampling("half a year"), prior=prior, noise=noise)
     for period in (7.3, 19.1, 47.7):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from transitsig.scan.fold import best_folds
 
@@ -80,13 +81,17 @@ def brute_force(series, shortest, longest):
 @given(samplings(shortest=24))
 def test_the_best_fold_is_the_one_that_brute_force_finds(sampling):
     whole, seen, rng = sampling
-    period, bins = whole + rng.random(), np.arange(len(seen))
-    offset = (bins - rng.uniform(0, period)) % period - period / 2
+    # The events stay within their rows: the fold meets one that lies across two rows twice.
+    drift = rng.uniform(0, min(whole - 16, len(seen) // whole))
+    period, bins = whole + drift / (len(seen) // whole + 1), np.arange(len(seen))
+    offset = (bins - rng.uniform(8, whole - 8 - drift) + period / 2) % period - period / 2
     series = (smooth_noise(len(seen), rng) / 2 + 400 * np.exp(-((offset / 4) ** 2) / 2)).round()
     (total,), (found,), (place,) = fold(series, seen, whole - 1, whole + 1)
     best = brute_force(series * seen, whole - 1, whole + 1)
     assert total == pytest.approx(best, rel=0.05)
-    assert (series * seen)[line(found, place, len(seen))].sum() == pytest.approx(best, rel=0.05)
+    # The reported line is the tree's path made straight, and then rounded to whole bins.
+    within_a_bin = ndimage.maximum_filter1d(series * seen, 3)
+    assert within_a_bin[line(found, place, len(seen))].sum() > 0.95 * best
 
 
 def test_the_kept_peaks_are_the_highest_and_lie_in_the_range():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from core_samples import Learned, changed
+from scipy import stats
 
 from transitsig.noise.gaussianize import gaussianize
 from transitsig.simulation import simulate
@@ -17,7 +18,7 @@ def test_normal_noise_is_left_as_it_is(residual):
     assert np.std(gaussianize(residual) - residual) < 0.02
 
 
-@pytest.mark.parametrize("size", [-10, 7, 30])
+@pytest.mark.parametrize("size", [-1000, -10, 7, 30])
 def test_lone_outliers_are_pulled_in_and_their_neighbours_stay(residual, size):
     residual[PLACES] = size
     result = gaussianize(residual)
@@ -25,7 +26,16 @@ def test_lone_outliers_are_pulled_in_and_their_neighbours_stay(residual, size):
     assert np.std(np.delete(result - residual, PLACES)) < 0.05
 
 
-@pytest.mark.parametrize("depth", [2, 4, 5, 7, 10, 100])
+def test_a_heavy_tail_becomes_normal(residual):
+    rng = np.random.default_rng(1)
+    residual += (
+        5 * stats.nct.rvs(2, 1, size=20_000, random_state=rng) * (rng.random(20_000) < 0.008)
+    )
+    assert stats.kurtosis(residual) > 10
+    assert abs(stats.kurtosis(gaussianize(residual))) < 0.5
+
+
+@pytest.mark.parametrize("depth", [2, 3, 4, 5, 7, 10, 100])
 @pytest.mark.parametrize("cadences", [2, 6])
 def test_a_dip_of_two_cadences_or_more_keeps_its_depth(residual, cadences, depth):
     residual[PLACES + 200] += 8  # a star with outliers on both sides

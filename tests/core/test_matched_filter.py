@@ -1,6 +1,6 @@
 """The fast filter against dense linear algebra, on noise whose covariance is known."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import cache
 
 import batman
@@ -10,11 +10,14 @@ from core_samples import CADENCE, rows_for
 from scipy import linalg
 
 from transitsig import Settings, search
+from transitsig.inference.coherence import excess_variance
+from transitsig.inference.likelihood import Likelihood
 from transitsig.lightcurve import LightCurve, Segment
+from transitsig.noise.cells import LONGEST_BRIDGED_GAP
 from transitsig.noise.events import Events
 from transitsig.pipeline import ingest, whiten
 from transitsig.simulation import make_planet
-from transitsig.transit import LIMB_DARKENING, template
+from transitsig.transit import LIMB_DARKENING, Ephemeris, template
 
 WHITE = 1e-4
 GAUSSIAN = Settings(noise="gaussian", threads=1)
@@ -44,7 +47,9 @@ class KnownNoise:
     """One series, with the filter for its true spectrum and the dense inverse of its covariance."""
 
     def __init__(self, star, cadences):
-        matrix = covariance(star, cadences[:, None] - cadences)
+        # The noise model lets the flux jump across a long gap, as it does after a downlink.
+        piece = np.cumsum(np.diff(cadences, prepend=0) > LONGEST_BRIDGED_GAP + 1)
+        matrix = covariance(star, cadences[:, None] - cadences) * (piece[:, None] == piece)
         self.time, self.inverse = cadences * CADENCE, linalg.inv(matrix, assume_a="pos")
         draws = np.random.default_rng(0).normal(size=len(cadences))
         self.flux = linalg.cholesky(matrix, lower=True) @ draws
@@ -67,7 +72,9 @@ class KnownNoise:
             weights /= np.sqrt(weights @ model)
             flux = self.flux + 20 * model / (weights @ model)
             events = Events(replace(self.noise, flux=self.on_cells(flux)))
-            fast.append(events.snr(np.array([time]), duration)[0])
+            lone = Ephemeris(1000.0, time, duration)
+            likelihood = Likelihood(events, np.empty((0, 0, 0)), excess_variance(events, lone))
+            fast.append(likelihood(np.array([astuple(lone)])).snr[0])
             dense.append(weights @ flux)
         return np.array(fast), np.array(dense)
 
@@ -101,7 +108,7 @@ def test_snr_agrees_with_dense_least_squares(star, hours):
 
 
 @pytest.mark.parametrize("gap", GAPS)
-@pytest.mark.parametrize("star", ["white"])
+@pytest.mark.parametrize("star", STARS)
 def test_snr_agrees_with_dense_least_squares_at_the_edge_of_a_gap(star, gap):
     first, length = GAPS[gap]
     opens, closes = (first - 0.5) * CADENCE, (first + length - 0.5) * CADENCE

@@ -57,6 +57,12 @@ def test_the_weaker_a_peak_the_more_trials_beat_it(on_noise):
     assert stats.pearsonr(on_noise["p_value"], on_noise["p_value_empirical"]).statistic > 0.6
 
 
+def test_on_noise_a_trial_beats_a_peak_as_often_as_its_p_value_says(on_noise):
+    claimed, beaten = on_noise["p_value"], on_noise["p_value_empirical"] * (TRIALS + 1) - 1
+    spread = np.sqrt(TRIALS * (claimed * (1 - claimed)).sum())
+    assert abs(beaten.sum() - TRIALS * claimed.sum()) < 3.3 * spread
+
+
 def test_the_p_values_of_a_whole_search_are_uniform_on_gaussian_noise():
     rows = [search_arrays(noise(seed), max_candidates=1).candidates[0] for seed in range(200, 240)]
     for name in ("p_value", "p_value_gaussian"):

@@ -55,7 +55,9 @@ def test_max_candidates_stops_the_search(star):
     assert sorted(len(rows_for(planet, rows, star.time)) for planet in SYSTEM) == [0, 0, 0, 1, 1]
 
 
-@pytest.mark.parametrize(("ratio", "phase"), [(2.01, 0.3), (2.002, 0.5), (1.5, 0.25), (3.0, 0.4)])
+@pytest.mark.parametrize(
+    ("ratio", "phase"), [(2.01, 0.3), (2.002, 0.5), (1.5, 0.25), (3.0, 0.4), (2.0, 0.3)]
+)
 @pytest.mark.parametrize("depths", [(400, 400), (1500, 250)], ids=["alike", "unequal"])
 def test_a_resonant_pair_is_two_planets(star, depths, ratio, phase):
     inner = make_planet(9.3, depths[0], 134.0)

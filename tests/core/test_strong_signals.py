@@ -35,16 +35,8 @@ def test_a_hot_jupiter_comes_out_once_and_whole(mission, period):
     assert_whole(row, planet, star)
 
 
-@pytest.mark.parametrize(
-    ("mission", "period", "phase"),
-    [
-        ("kepler", 1.3, 0.5),
-        ("kepler", 2.9, 0.5),
-        ("tess", 1.3, 0.5),
-        ("tess", 2.9, 0.5),
-        ("tess", 6.1, 0.37),
-    ],
-)
+@pytest.mark.parametrize(("period", "phase"), [(1.3, 0.5), (2.9, 0.5), (6.1, 0.37)])
+@pytest.mark.parametrize("mission", SAMPLINGS)
 def test_an_eclipsing_binary_comes_out_once_and_whole(mission, period, phase):
     star = quiet(mission)
     primary = make_planet(period, 150_000, star.time[0] + 0.7)
@@ -63,6 +55,9 @@ def test_an_eclipsing_binary_comes_out_once_and_whole(mission, period, phase):
         ("kepler", 0.355, 300),
         ("kepler", 0.57, 150),
         ("kepler", 0.84, 1000),
+        ("tess", 0.355, 300),
+        ("tess", 0.355, 1000),
+        ("tess", 0.45, 300),
         ("tess", 0.52, 300),
         ("tess", 0.57, 1000),
         ("tess", 0.84, 3000),

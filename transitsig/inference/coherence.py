@@ -3,8 +3,8 @@
 import numpy as np
 
 from transitsig.arrays import Floats
-from transitsig.noise.events import Events
-from transitsig.transit import Ephemeris, template
+from transitsig.noise.events import STRONG_SNR, Events
+from transitsig.transit import Ephemeris
 
 _FEWEST_TRANSITS = 6
 _LONGEST_COHERENT_PERIOD = 15.0  # days; slower variability has no power at a transit's time scale
@@ -13,38 +13,49 @@ _MEDIAN_CHI2 = 0.455
 _MEDIAN_EFFICIENCY = 0.37
 _SIGMA = 2.0
 _LARGEST_SNR = 3.5
+_MODE_LENGTH = 4 / 3  # resolutions: the integral of the squared autocorrelation of the SNR
+_LARGEST_OWN_SHARE = 0.6
 
 
 def excess_variance(events: Events, ephemeris: Ephemeris) -> float:
     """The variance of ΣN over ΣD.
 
-    It departs from 1 when the noise remembers the last transit, and when the star itself varies
-    at this period, which shows at the other phases of the fold.
+    It departs from 1 beside gaps, where the tables' D is only interpolated; when the noise
+    remembers the last transit; and when the star itself varies at this period, which shows at
+    the other phases of the fold.
     """
     cells, noise = events.noise.cells, events.noise
-    memory = max(spectrum.order * spectrum.exposure for spectrum in noise.spectra)
     times = ephemeris.times(cells.time[0], cells.time[-1])
     overlap, information, _ = events.measure(times, ephemeris.duration)
-    repeats = noise.empirical and np.count_nonzero(information) >= _FEWEST_TRANSITS
-    if not information.any() or ephemeris.period > (
-        _LONGEST_COHERENT_PERIOD if repeats else memory
-    ):
+    if not information.any():
         return 1.0
-    reach = ephemeris.duration / 2 + events.series.exposure.max()
-    during, model = cells.within(times - reach, times + reach), np.zeros(len(cells.time))
-    model[during] = -template(
-        ephemeris.offset(cells.time[during]), ephemeris.duration, cells.exposure[during]
-    )
+    model = -events.train(times, ephemeris.duration)
     response = noise.precision.weigh(model)
     whole = events.measure(times, ephemeris.duration, response)[0].sum()  # mᵀC⁻¹m of the train
     excess = max(float(whole / information.sum()), 0.25)
-    if not repeats:
+    if noise.empirical and not events.reference:
+        excess *= _own_share(events, ephemeris, overlap, information, excess)
+    repeats = noise.empirical and np.count_nonzero(information) >= _FEWEST_TRANSITS
+    if not repeats or ephemeris.period > _LONGEST_COHERENT_PERIOD:
         return excess
     if events.reference:  # the signal's removal is cleaner than its template's
         events, residual = events.reference, events.reference.noise.weighted
     else:
         residual = noise.weighted - response * overlap.sum() / whole
     return excess * _variability(events, ephemeris, times[information > 0], residual, excess)
+
+
+def _own_share(
+    events: Events, ephemeris: Ephemeris, overlap: Floats, information: Floats, excess: float
+) -> float:
+    """Undo what the peak itself added to the noise, which was learned with it in the data.
+
+    Among M modes of unknown variance, the log likelihood ratio is −(M/2) ln(1 − SNR²/M).
+    """
+    learned = overlap[overlap**2 < STRONG_SNR**2 * information].sum()
+    modes = events.series.watched[-1] / (_MODE_LENGTH * events.resolution(ephemeris.duration))
+    share = np.clip(learned**2 / information.sum() / excess / modes, 1e-9, _LARGEST_OWN_SHARE)
+    return float(-share / np.log1p(-share))
 
 
 def _variability(

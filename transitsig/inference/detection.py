@@ -50,6 +50,10 @@ class Peak:
     posterior: Posterior
     ln_mass: float
 
+    @property
+    def events(self) -> Events:
+        return self.posterior.likelihood.events
+
 
 def judge(events: Events, prior: Prior, start: Floats, rounds: int) -> Peak:
     """Climb the posterior that is fair to this template: p₀ is learned without its transits."""

@@ -8,7 +8,7 @@ from transitsig.arrays import Booleans, Floats
 from transitsig.inference.detection import Detection
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
 from transitsig.inference.posterior import climb
-from transitsig.noise.cells import Cells
+from transitsig.noise.cells import Cells, runs_touching
 from transitsig.noise.events import OBSERVED_SHARE, STRONG_SNR, Events
 from transitsig.transit import Ephemeris, template
 
@@ -48,9 +48,8 @@ def without_intruders(events: Events, ephemeris: Ephemeris) -> Events:
     if not 0 < odd.sum() <= seen.sum() / _FEWEST_TO_OUTVOTE:
         return events
     # The whole of each strong event goes, as the filter rings well beyond its ends.
-    runs = np.cumsum(np.diff(noise.strong, prepend=False)) * noise.strong
     near = noise.cells.within(times[odd] - 3 * duration, times[odd] + 3 * duration)
-    intruders = np.isin(runs, runs[near & noise.strong])
+    intruders = runs_touching(noise.strong, near)
     intruders |= transit_cells(noise.cells, times[odd], duration, ephemeris.period)
     return Events(replace(noise, removed=noise.removed | intruders), reference=events)
 
@@ -117,6 +116,12 @@ def is_echo(events: Events, new: Detection, old: Detection) -> bool:
         return True
     if new.ephemeris.period > 2.1 * old.ephemeris.period:
         return False
+    if new.ephemeris.period > 1.9 * old.ephemeris.period:  # a secondary comes on every orbit
+        overlap, information, _ = events.measure(
+            times + old.ephemeris.period, new.ephemeris.duration
+        )
+        if new.depth * information.sum() / 2 - overlap.sum() > 2 * np.sqrt(information.sum()):
+            return False
     turn = np.angle(weight[~beside] @ np.exp(2j * np.pi * offset[~beside] / old.ephemeris.period))
     apart = old.ephemeris.offset(times - turn / (2 * np.pi) * old.ephemeris.period)
     return bool(weight[beside | (abs(apart) < width / 2)].sum() > 0.95)

@@ -62,7 +62,13 @@ def best_detection(
     ]
     scored = [(detect(peak, integrator), peak) for peak in rivals or ranked[:1]]
     detection, peak = min(scored, key=lambda pair: (pair[0].log10_p_value, -pair[0].energy))
-    while detection.p_value < 0.1 and (better := _better_alias(events, prior, detection, peak)):
+    return at_best_alias(detection, peak, integrator)
+
+
+def at_best_alias(
+    detection: Detection, peak: Peak, integrator: Integrator
+) -> tuple[Detection, Peak]:
+    while detection.p_value < 0.1 and (better := _better_alias(detection, peak)):
         detection, peak = detect(better, integrator), better
     return detection, peak
 
@@ -85,9 +91,9 @@ def _best_distinct(
     return order[np.sort(distinct)[:count]]
 
 
-def _better_alias(events: Events, prior: Prior, detection: Detection, peak: Peak) -> Peak | None:
+def _better_alias(detection: Detection, peak: Peak) -> Peak | None:
     """A multiple or fraction of the period whose own transits make a better case."""
-    found = detection.ephemeris
+    found, prior = detection.ephemeris, peak.posterior.prior
     fractions = [(found.period / parts, found.epoch) for parts in (2, 3, 5, 7)]
     multiples = [
         (found.period * times, found.epoch + found.period * phase)
@@ -101,7 +107,7 @@ def _better_alias(events: Events, prior: Prior, detection: Detection, peak: Peak
     aliases = peak.posterior.inside(aliases)
     trains = peak.posterior.likelihood(aliases)
     promising = aliases[(trains.snr > 0.9 * detection.snr) | (trains.energy > detection.energy)]
-    judged = [judge(events, prior, alias, rounds=3) for alias in promising]
+    judged = [judge(peak.events, prior, alias, rounds=3) for alias in promising]
     return max(
         (p for p in judged if p.ln_mass > peak.ln_mass + 0.5),
         key=attrgetter("ln_mass"),

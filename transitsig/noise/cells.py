@@ -43,6 +43,13 @@ def ranges(first: Integers, stop: Integers) -> Integers:
     return np.arange(lengths.sum()) + np.repeat(first - np.cumsum(lengths) + lengths, lengths)
 
 
+def runs_touching(mask: Booleans, cells: Booleans) -> Booleans:
+    """The whole runs of `mask` that hold, or lie next to, any of these cells."""
+    runs = np.cumsum(np.diff(mask, prepend=False)) * mask
+    near = np.clip(np.flatnonzero(cells)[:, None] + [-1, 0, 1], 0, len(mask) - 1)
+    return mask & np.isin(runs, runs[near])
+
+
 def make_cells(segments: list[Segment], longest_exposure: float) -> Cells:
     """Lay the segments out, averaging fast cadences up to `longest_exposure`."""
     kinds: list[tuple[str, float]] = []

@@ -14,7 +14,9 @@ _TAIL_START = 2.5
 _SMOOTHING = 0.13  # of |s|
 _EXCESS_SIGMA = 1.0  # an excess counts as far as it passes its own Poisson error
 _ENTRIES_PER_EVENT = 2.0  # tables sample each duration twice
-_FLOOR_EVENTS = np.array([[0.5], [1.5]])  # far from gaps, and near them
+_FLOOR_EVENTS = np.array([[0.4], [1.0]])  # far from gaps, and near them, on a star with no defects
+_DEFECTS_PER_FLOOR = 8
+_HIGHEST_FLOOR = 4.0
 _FLOOR_SCALE = 4.0
 
 
@@ -60,18 +62,20 @@ def _kernels() -> tuple[Floats, Floats]:
     return kernels, _NORMAL_SHARE[_TAIL] @ kernels**2
 
 
-def ln_density(histograms: Floats) -> Floats:
+def ln_density(histograms: Floats, defects: int) -> Floats:
     """A unit normal, plus the star's own excess in the tails, plus a floor for the unseen.
 
     `histograms` is indexed by duration, nearness to gaps, and SNR. The spacecraft is unsettled
     around a gap, so events there are far more often large, and have a density of their own.
+    The more `defects` were masked, the more have probably slipped through: they raise the floor.
     """
     kernels, noise = _kernels()
     entries = np.maximum(histograms.sum(axis=-1, keepdims=True), 20)
     excess = (histograms[..., _TAIL] / entries - _NORMAL_SHARE[_TAIL]) @ kernels
     excess = np.maximum(excess - _EXCESS_SIGMA * np.sqrt(noise / entries), 0)
     cauchy = _FLOOR_SCALE / np.pi / (SNR_GRID**2 + _FLOOR_SCALE**2)
-    floor = _FLOOR_EVENTS * _ENTRIES_PER_EVENT / entries * cauchy
+    unseen = _FLOOR_EVENTS * min(1 + defects / _DEFECTS_PER_FLOOR, _HIGHEST_FLOOR)
+    floor = unseen * _ENTRIES_PER_EVENT / entries * cauchy
     density = _NORMAL + excess + floor
     return np.log(density / (density @ np.diff(_EDGES))[..., None])
 

@@ -153,6 +153,14 @@ def measure_events(
 
 
 @kernel
+def lay_train(series: Series, times: Floats, duration: float, model: Floats, train: Floats) -> None:
+    for time in times:
+        first, end, _, _, _ = _lay_template(series, time, duration, model)
+        for cell in range(first, end):
+            train[cell] += model[cell - first]
+
+
+@kernel
 def tabulate_events(
     series: Series,
     layout: Layout,

@@ -13,7 +13,13 @@ from transitsig.arrays import Booleans, Floats, Integers
 from transitsig.compiled import in_parallel
 from transitsig.noise import density
 from transitsig.noise.cells import ranges
-from transitsig.noise.event_kernels import Series, Tables, measure_events, tabulate_events
+from transitsig.noise.event_kernels import (
+    Series,
+    Tables,
+    lay_train,
+    measure_events,
+    tabulate_events,
+)
 from transitsig.noise.fisher import Fisher, fisher_information
 from transitsig.noise.model import Noise
 from transitsig.noise.spectrum import running_sum
@@ -204,6 +210,12 @@ class Events:
         )
         return out.reshape(4, *times.shape)
 
+    def train(self, times: Floats, duration: float) -> Floats:
+        """The templates of these transits on the usable cells, positive in transit."""
+        train = np.zeros(len(self.series.time))
+        lay_train(self.series, times, duration, self.scratch(duration), train)
+        return train
+
     def snr(self, times: Floats, duration: Floats | float) -> Floats:
         overlap, information, _ = self.measure(times, duration)
         return overlap / np.sqrt(np.maximum(information, 1e-30))
@@ -250,9 +262,14 @@ class Events:
         return np.array(list(in_parallel(EventTable.histogram, self.tables)))
 
     @cached_property
+    def _defects(self) -> int:
+        defect = (self.reference or self).noise.defect
+        return int(np.count_nonzero(defect[1:] > defect[:-1]))
+
+    @cached_property
     def ln_density(self) -> Floats:
         """ln p₀ for each duration, far from gaps and near them."""
-        return density.ln_density(self.histograms)
+        return density.ln_density(self.histograms, self._defects)
 
     def ln_density_without(self, times: Floats, duration: float, reach: float) -> Floats:
         """ln p₀ near this duration, learned without the events within `reach` of these times."""
@@ -264,4 +281,4 @@ class Events:
                 margin = reach + table.duration / 2
                 first, stop = np.searchsorted(table.time, [times - margin, times + margin])
                 histogram -= table.histogram(ranges(np.maximum(first, np.r_[0, stop[:-1]]), stop))
-        return density.ln_density(histograms)
+        return density.ln_density(histograms, self._defects)

@@ -7,6 +7,7 @@ from transitsig.arrays import Floats
 
 _TAIL_SCALE = 3.0
 _CORE = 2.0  # G is the identity within this many standard deviations, to a few per cent
+_LEAST_SHARE = 0.05
 _SCATTER_BLOCK = 256
 _MAD_TO_SIGMA = 1.4826
 
@@ -39,12 +40,13 @@ def gaussianize(residual: Floats) -> Floats:
             weight = _outlier_probability(size, weight).sum() / _tail_beyond(_CORE) / len(residual)
             weight = min(weight, 0.2)
         survival = (1 - weight) * special.ndtr(-size) + weight * _tail_beyond(size)
-        mapped = np.minimum(-special.ndtri(np.maximum(survival, 1e-300)), size)
+        # No normal sample of this size goes further, however rare the tail makes such a value.
+        mapped = np.minimum(-special.ndtri(np.maximum(survival, 0.5 / len(residual))), size)
         isolated = np.ones(len(far))
         for neighbour in (far - 1, far + 1):
-            isolated *= 1 - _outlier_probability(
-                np.maximum(signed[neighbour], 0), max(weight, 0.02)
-            )
+            # The slightest doubt would keep much of a huge outlier, so the two must be comparable.
+            comparable = signed[neighbour] > _LEAST_SHARE * size
+            isolated *= 1 - comparable * _outlier_probability(signed[neighbour], max(weight, 0.06))
             # In red noise an outlier drags its neighbours the other way; they are not at fault.
             isolated *= abs(signed[neighbour]) < size
         result[far - 1] -= side * isolated * (size - mapped)

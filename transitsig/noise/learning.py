@@ -31,8 +31,9 @@ def first_spectra(cells: Cells, pieces: Pieces) -> tuple[Spectrum, ...]:
         taper = np.resize(np.hanning(length + 2)[1:-1], len(change))
         transforms = chunk_transforms(change * taper, size) / fft.rfft([1, -0.995], size)
         measured = summed_power(transforms) / max(taper @ taper, 1)
-        power = smooth_power(measured, transforms, max(len(change), FEWEST_CELLS) / size / 2)
-        spectra.append(Spectrum(exposure, order, power, measured))
+        modes_per_bin = max(len(change), FEWEST_CELLS) / size / 2
+        power, continuum = smooth_power(measured, transforms, modes_per_bin)
+        spectra.append(Spectrum(exposure, order, power, continuum, measured))
     return tuple(spectra)
 
 
@@ -68,8 +69,8 @@ def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) ->
     # Dividing by a notch that is narrower than a bin overstates a line, more so each round.
     # The plain periodogram only ever leaks upward, so it bounds that.
     measured = np.minimum(summed_power(transforms), np.convolve(direct, np.ones(5), "same")) / count
-    power = smooth_power(measured, transforms, count / size)
-    return Spectrum(old.exposure, old.order, power, measured)
+    power, continuum = smooth_power(measured, transforms, count / size)
+    return Spectrum(old.exposure, old.order, power, continuum, measured)
 
 
 def _prewhitened(filled: Floats, bank: Bank, size: int) -> Floats:

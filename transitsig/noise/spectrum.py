@@ -23,6 +23,7 @@ class Spectrum:
     exposure: float
     order: int  # cells that the whitening filter looks back
     power: Floats
+    continuum: Floats  # the same without its lines
     measured: Floats
 
     @property
@@ -78,8 +79,10 @@ def summed_power(transforms: Floats) -> Floats:
     return (transforms.real**2 + transforms.imag**2).sum(axis=0)
 
 
-def smooth_power(measured: Floats, transforms: Floats, modes_per_bin: float) -> Floats:
-    """The continuum, in bands that widen with frequency, plus the star's own lines.
+def smooth_power(
+    measured: Floats, transforms: Floats, modes_per_bin: float
+) -> tuple[Floats, Floats]:
+    """The power with the star's own lines, and the continuum, in bands that widen with frequency.
 
     `transforms` are those of the flux, in chunks; only their phases matter.
     """
@@ -100,7 +103,7 @@ def smooth_power(measured: Floats, transforms: Floats, modes_per_bin: float) -> 
     clear = np.add.reduceat(np.where(line, 1, ratio), starts) / np.diff(edges)
     continuum *= through_bands(np.log(clear))
     line &= ~locked_in_dips(line, transforms, modes_per_bin)
-    return np.where(line, np.maximum(measured, continuum), continuum)
+    return np.where(line, np.maximum(measured, continuum), continuum), continuum
 
 
 def _band_edges(bins: int, modes_per_bin: float) -> Integers:

@@ -6,7 +6,7 @@ import numpy as np
 
 from transitsig.arrays import Booleans, Floats
 from transitsig.errors import InputError
-from transitsig.noise.cells import FEWEST_CELLS, Cells
+from transitsig.noise.cells import FEWEST_CELLS, Cells, runs_touching
 from transitsig.noise.deep_dips import find_deep_dips
 from transitsig.noise.defects import find_defects, find_strong_events
 from transitsig.noise.events import Events
@@ -36,11 +36,8 @@ def learn_noise(
         cells, cells.flux, removed | deep, np.zeros_like(deep), deep, spectra,
         np.zeros(len(deep)), durations, empirical,
     )  # fmt: skip
-    quiet = _cleaned(quiet, removed, seed)
-    if empirical and deep.any():  # some may be dropouts
-        defect = find_defects(Events(replace(quiet, removed=removed), rough=True), starting_in=deep)
-        quiet = replace(quiet, defect=quiet.defect | defect)
-    return _searchable(quiet, removed)
+    events = _searchable(_cleaned(quiet, removed, seed), removed)
+    return _without_dropouts(events) if empirical else events
 
 
 def relearn_noise(before: Noise, flux: Floats, removed: Booleans, seed: int) -> Events:
@@ -75,6 +72,19 @@ def _searchable(quiet: Noise, removed: Booleans) -> Events:
     """The strong events are back in the data."""
     defect = quiet.defect & ~removed
     return Events(replace(quiet, removed=removed, defect=defect, lines=_lines(quiet)))
+
+
+def _without_dropouts(events: Events) -> Events:
+    """Judge the strong dips again: only under a clean spectrum do their shapes tell."""
+    noise, whole = events.noise, events
+    doubtful = noise.strong & noise.usable
+    if not doubtful.any():
+        return events
+    # The head of a dropout whose tail is masked looks like a transit.
+    if (tails := runs_touching(noise.defect, doubtful)).any():
+        whole = Events(replace(noise, defect=noise.defect & ~tails), events, rough=True)
+    dropouts = find_defects(whole, starting_in=doubtful)
+    return Events(replace(noise, defect=noise.defect | dropouts)) if dropouts.any() else events
 
 
 def _without_outliers(noise: Noise) -> Floats:

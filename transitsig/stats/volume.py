@@ -23,10 +23,11 @@ _ASKEW = np.array([[45, -10, 30], [18, 51, -10], [-26, 18, 45]]) / 55
 _SPACING = 1.0
 _STRETCH = 4.0  # cells grow beyond this distance, which makes heavy tails cheap
 _REACH = 20.0
-_DEPTH = 7.0  # the lattice grows from cells that hold over e^-7 of the fullest one
+_DEPTH = 6.0  # the lattice grows from cells that hold over e^-6 of the fullest one
 _CUSP_OFFSET = 0.5 - 12**-0.5  # a cusp this far from a node adds no error of second order
 _MISSED_TOP = 2.0  # start again when a node is higher than the given peak by so much
 _MOST_RESTARTS = 8
+_IMBALANCE = 0.2
 
 
 def ln_posterior_volume(
@@ -105,6 +106,7 @@ def _grid(ln_ratio: LnPosterior, steps: Floats, refinement: float, restarts: int
     core = [np.flatnonzero(abs(axis) < 2 * _SPACING) for axis in nodes]
     wave = np.ravel_multi_index(np.ix_(*core), sizes).ravel()
     ln_masses, fullest, highest, summit = [], -np.inf, 0.0, np.zeros(len(sizes))
+    places = []
     while len(wave := wave[~closed[wave]]):
         closed[wave] = True
         cells = np.unravel_index(wave, sizes)
@@ -115,6 +117,7 @@ def _grid(ln_ratio: LnPosterior, steps: Floats, refinement: float, restarts: int
             highest, summit = float(values[best]), offsets[best]
         ln_mass = values + sum(axis[at] for axis, at in zip(ln_widths, cells, strict=True))
         ln_masses.append(ln_mass)
+        places.append(cells)
         fullest = max(fullest, ln_mass.max())
         wave = np.unique(wave[ln_mass > fullest - _DEPTH, None] + neighbours)
 
@@ -124,8 +127,12 @@ def _grid(ln_ratio: LnPosterior, steps: Floats, refinement: float, restarts: int
         )
     if fullest == -np.inf:  # the prior is a sliver between the nodes
         return _laplace(ln_ratio, steps)
-    total = np.exp(np.concatenate(ln_masses) - fullest).sum()
-    return shape.ln_determinant + float(fullest + np.log(total))
+    masses = np.exp(np.concatenate(ln_masses) - fullest)
+    # Every other plane of the lattice gives the same sum, unless the peak has finer detail.
+    imbalance = abs((2 * (np.concatenate(places, axis=1) % 2) - 1) @ masses).max() / masses.sum()
+    if imbalance > _IMBALANCE and refinement < 2:
+        return _grid(ln_ratio, steps, 2 * refinement, restarts)
+    return shape.ln_determinant + float(fullest + np.log(masses.sum()))
 
 
 def _axis(limits: Floats, refinement: float) -> tuple[Floats, Floats]:

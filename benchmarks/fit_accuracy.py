@@ -68,7 +68,8 @@ def catalogue_planets() -> Iterator[tuple[dict[str, str], np.void | None]]:
             and float(row["catalogue_snr"] or 0) > LEAST_CATALOGUE_SNR
         ]
     for target, own in groupby(planets, key=lambda planet: planet["target"]):
-        files = sorted((real_data() / target).glob("*.fits")) or real_data() / target / "kepler-90.csv"
+        folder = real_data() / target
+        files = sorted(folder.glob("*.fits")) or sorted(folder.glob("*.csv"))
         rows = transitsig.search(files, transitsig.Settings(threads=1)).tables["candidates"]
         rows = rows[rows["disposition"] != "not_significant"]
         for planet in own:
@@ -106,7 +107,7 @@ def print_catalogue() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("injections", "catalogue"))
-    parser.add_argument("--count", type=int, default=400)
+    parser.add_argument("--count", type=int, default=600)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     if arguments.part == "injections":

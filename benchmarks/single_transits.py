@@ -17,10 +17,14 @@ PERIODS = {"Kepler": (200.0, 2000.0), "TESS": (15.0, 150.0)}
 LEAST_COVERAGE = 0.9
 
 
-def listed(case: Case) -> np.ndarray:
+def search(case: Case) -> dict[str, np.ndarray]:
     host = case.host
     settings = transitsig.Settings(stellar_radius=host.radius, stellar_mass=host.mass, threads=1)
-    return transitsig.search((case.time, case.flux), settings).tables["single_transits"]
+    return transitsig.search((case.time, case.flux), settings).tables
+
+
+def listed(case: Case) -> np.ndarray:
+    return search(case)["single_transits"]
 
 
 def with_single(star: Case, mission: str, snr: float, rng: np.random.Generator) -> Case:
@@ -51,7 +55,7 @@ def measure(mission: str, count: int, snr: float, seed: int) -> list[object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=100, help="injections for each mission")
+    parser.add_argument("--count", type=int, default=200, help="injections for each mission")
     parser.add_argument("--snr", type=float, default=15.0)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

@@ -1,11 +1,20 @@
 # Choose parts by name: make bench PARTS="rows threads". See docs/speed.md and docs/recovery.md.
-.PHONY: bench bench-features bench-recovery bench-survey
+.PHONY: bench bench-features bench-fit bench-recovery bench-singles bench-survey bench-vetting
 
 bench: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/speed.py $(PARTS)
 
 bench-features: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/features.py $(PARTS)
+
+bench-fit: $(VENV)/.installed-bench
+	for part in $(or $(PARTS),injections catalogue); do $(PYTHON) benchmarks/fit_accuracy.py $$part || exit; done
+
+bench-vetting: $(VENV)/.installed-bench
+	for part in $(or $(PARTS),binaries planets time injected real); do $(PYTHON) benchmarks/vetting.py $$part || exit; done
+
+bench-singles: $(VENV)/.installed-bench
+	$(PYTHON) benchmarks/single_transits.py
 
 bench-recovery: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/recovery.py

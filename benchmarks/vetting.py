@@ -4,17 +4,27 @@ The method is in docs/vetting.md.
 """
 
 import argparse
+import time
 from collections import Counter
 from collections.abc import Iterator
 
 import eclipses
 import numpy as np
+from cases import injection, observed_stars, with_planet
 from common import print_table, real_data
+from single_transits import search
 
 import transitsig
+from transitsig import pipeline
+from transitsig.inference.prior import Prior
+from transitsig.inference.selection import best_detection
+from transitsig.scan.peaks import scan
+from transitsig.simulation import make_planet, simulate
+from transitsig.vetting import assess
 
 REAL_STARS = ("kic-1026032", "toi-450-cdips", "wasp-4", "kepler-2-short-cadence", "kepler-1520")
 LEAST_PLANET_SNR = 10
+INJECTED_SNR = (12, 200)
 
 
 def binaries(kind: str, count: int, seed: int) -> list[object]:
@@ -45,6 +55,34 @@ def planets(count: int, seed: int) -> Iterator[str]:
             yield str(row["disposition"]) + ("" if right else ", at another period")
 
 
+def planets_in_real_stars(mission: str, count: int, seed: int) -> Iterator[str]:
+    """The disposition of each planet found above SNR 10, at its period."""
+    stars, rng = list(observed_stars(mission)), np.random.default_rng(seed)
+    for number in range(count):
+        star = stars[number % len(stars)]
+        planet = injection(star, seed * count + number).planet
+        case = with_planet(star, planet, np.exp(rng.uniform(*np.log(INJECTED_SNR))))
+        row = eclipses.matching_row(search(case)["candidates"], planet)
+        if row is not None and row["snr"] > LEAST_PLANET_SNR:
+            rejected = row["disposition"] != "candidate"
+            yield str(row["disposition"]) + f" ({row['flags']})" * rejected
+
+
+def milliseconds() -> float:
+    """Median CPU time to fit and vet one planet in a TESS sector."""
+    lightcurve = simulate("tess", [make_planet(5.3, 1000, 1327.0)]).lightcurve()
+    settings = transitsig.Settings(threads=1)
+    plan = pipeline.plan_search(lightcurve, settings)
+    events = pipeline.learn_events(lightcurve, plan, settings)
+    peaks = scan(events, plan)
+    detection, _ = best_detection(events, Prior(events, plan), peaks, settings.integrator)
+    clock = [time.process_time()]
+    for _ in range(50):
+        assess(events, detection, lightcurve, plan.star, significant=True)
+        clock.append(time.process_time())
+    return 1e3 * float(np.median(np.diff(clock)))
+
+
 def real_star(name: str) -> list[object]:
     rows: np.ndarray = transitsig.search(real_data() / name, transitsig.Settings(threads=1)).tables[
         "candidates"
@@ -54,8 +92,13 @@ def real_star(name: str) -> list[object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("binaries", "planets", "real"))
-    parser.add_argument("--count", type=int, default=200, help="planets, or binaries of all kinds")
+    parser.add_argument("part", choices=("binaries", "planets", "injected", "real", "time"))
+    parser.add_argument(
+        "--count",
+        type=int,
+        default=400,
+        help="planets or binaries; a quarter as many for each real mission",
+    )
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     if arguments.part == "binaries":
@@ -66,6 +109,13 @@ def main() -> None:
     elif arguments.part == "planets":
         tally = Counter(planets(arguments.count, arguments.seed))
         print_table("Simulated planets", ["Disposition", "Planets"], tally.most_common())
+    elif arguments.part == "injected":
+        for mission in ("Kepler", "TESS"):
+            tally = Counter(planets_in_real_stars(mission, arguments.count // 4, arguments.seed))
+            title = f"Planets in real {mission} light curves"
+            print_table(title, ["Disposition", "Planets"], tally.most_common())
+    elif arguments.part == "time":
+        print(f"\nFit and vetting of one planet in a TESS sector: {milliseconds():.1f} ms")
     else:
         print_table(
             "Real stars", ["Star", "Period, d", "Disposition", "Flags"], map(real_star, REAL_STARS)

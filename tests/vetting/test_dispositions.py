@@ -171,9 +171,11 @@ def test_a_smooth_wave_is_a_false_alarm(kepler, cycles):
     assert flags & {"sinusoid", "brightening"}
 
 
-def test_one_event_paired_with_noise_is_a_false_alarm(kepler):
+@pytest.mark.parametrize("partner", [0, 0.12])
+def test_one_event_paired_with_noise_is_a_false_alarm(kepler, partner):
     planet = make_planet(120.0, 2000, 150.0)
-    disposition, flags = outcome(kepler.assess(kepler.train(planet, [0, 1, 0]), planet.ephemeris))
+    flux = kepler.train(planet, [partner, 1, 0])
+    disposition, flags = outcome(kepler.assess(flux, planet.ephemeris))
     assert disposition == "false_alarm"
     assert "one_event" in flags
 

@@ -11,6 +11,7 @@ from transitsig.star import Star
 from transitsig.vetting.rows import Verdict
 
 SIGNIFICANT = 3.0  # sigma
+_CHANCE_SNR = 5.0  # the search pairs a lone event with the best of many trials of noise
 _LARGEST_PLANET = 30 / EARTH_RADII_PER_SUN  # solar radii
 _SLOWEST_ORBIT = 1.5  # an eccentric planet's duration over a circular one's
 
@@ -128,7 +129,7 @@ def _is_artefact(case: Evidence, fired: set[str]) -> bool:
     faint_events = case.typical_snr < 15
     return (
         bool(fired & {"sinusoid", "brightening"})
-        or ({"one_event", "unequal_depths"} <= fired and case.snr_without_strongest < SIGNIFICANT)
+        or ({"one_event", "unequal_depths"} <= fired and case.snr_without_strongest < _CHANCE_SNR)
         or ("odd_even_depth" in fired and case.transits == 2)
         or ("suspect_events" in fired and faint_events and case.snr_without_suspects < SIGNIFICANT)
         or ({"instrumental_period", "unequal_depths"} <= fired and faint_events)

@@ -80,7 +80,9 @@ def _describe(events: Events, time: float, duration: float, sign: int) -> LoneEv
     scale = float(events.inverse_variance(np.array([time]), duration)[0])
     information = np.where(information > 1e-6 * information[0], information, np.inf)
     chi2 = scale * (models @ events.noise.weighted[near]) ** 2 / information
-    resolved = coverage[0] > max(MOSTLY_SEEN, _FEWEST_CELLS * exposure[near].max() / duration)
+    # A mask may take a steep ingress for a defect, so only true gaps count against the first.
+    seen = exposure[near] @ (cells.observed[near] & (abs(offset) < duration / 2)) / duration
+    resolved = seen > MOSTLY_SEEN and coverage[0] * duration > _FEWEST_CELLS * exposure[near].max()
     return LoneEvent(
         time=float(time),
         time_err=float(min(weight[0] / abs(signal[0]) / np.sqrt(scale * information[1]), duration)),

@@ -94,9 +94,8 @@ def options(scratch: Path) -> Rows:
 
 
 def _report_in_python(result: Path) -> Timing:
-    from transitsig.report.document import write_report
-
     from transitsig import SearchResult
+    from transitsig.report.document import write_report
 
     return timed(lambda: write_report(SearchResult.read(result), result.with_suffix(".pdf")))
 

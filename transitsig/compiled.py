@@ -20,7 +20,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 # Called by kernels only.
-subroutine: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+subroutine: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -106,7 +106,8 @@ def learn_events(lightcurve: LightCurve, plan: Plan, settings: Settings) -> Even
     for known in _masks(lightcurve, settings):
         times = known.times(cells.time[0], cells.time[-1])
         removed |= transit_cells(cells, times, known.duration, known.period)
-    durations = table_durations(cells.exposure.min(), plan.duration_range[1])
+    shortest, longest = plan.duration_range
+    durations = table_durations(max(cells.exposure.min(), shortest), longest)
     return learn_noise(cells, removed, durations, settings.noise == "empirical", settings.seed)
 
 

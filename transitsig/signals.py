@@ -158,7 +158,7 @@ def _with_new(found: list[_Found], new: Detection, peak: Peak, settings: Setting
             continue
         echo = footprint(events, new, always_mask=True)
         grown = replace(old, footprints=(own, *echoes, echo))
-        # p₀ caps the evidence of each event, so a secondary eclipse may be found before its primary.
+        # p₀ caps the evidence of each event, so a secondary may be found before its primary.
         same_period = math.isclose(
             new.ephemeris.period, old.detection.ephemeris.period, rel_tol=0.01
         )
@@ -186,13 +186,13 @@ def _put_back(residual: Events, first: Noise, found: list[_Found], back: list[_F
     raw, removed = _without(first, [one for one in found if one not in back])
     noise = residual.noise
     flux, defect = noise.flux.copy(), noise.defect.copy()
-    for one, each in ((one, each) for one in back for each in one.footprints):
+    for each, log10_p in ((f, one.detection.log10_p_value) for one in back for f in one.footprints):
         if not each.masked:
             flux -= each.dip
             continue
         # What the noise model did to these cells, it did without knowing of the signal. A doubtful
         # signal must not gain by that: noise peaks gather on what is left of defects.
-        sure = one.detection.log10_p_value < _SURE_LOG10_P
+        sure = log10_p < _SURE_LOG10_P
         flux[each.cells] = (raw if sure else first.flux)[each.cells]
         defect[each.cells] = first.defect[each.cells] & (not sure)
     return Events(replace(noise, flux=flux, removed=removed, defect=defect), reference=residual)

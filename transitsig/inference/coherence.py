@@ -39,7 +39,8 @@ def excess_variance(events: Events, ephemeris: Ephemeris) -> float:
     if not repeats or ephemeris.period > _LONGEST_COHERENT_PERIOD:
         return excess
     if events.reference:  # the signal's removal is cleaner than its template's
-        events, residual = events.reference, events.reference.noise.weighted
+        events = events.reference
+        residual = events.noise.weighted
     else:
         residual = noise.weighted - response * overlap.sum() / whole
     return excess * _variability(events, ephemeris, times[information > 0], residual, excess)

@@ -16,6 +16,8 @@ from transitsig.stats.significance import log_p_value, sigma_from_log_p
 from transitsig.stats.volume import Integrator
 from transitsig.transit import Ephemeris
 
+_BEYOND_DOUBT = 50.0  # energy; noise reaches about 25 in the widest search
+
 
 @dataclass(frozen=True)
 class Detection:
@@ -69,10 +71,15 @@ def judge(events: Events, prior: Prior, start: Floats, rounds: int) -> Peak:
     return Peak(templates[0], posterior, float(heights[0]))
 
 
-def detect(peak: Peak, integrator: Integrator) -> Detection:
-    """Find the top of the peak and integrate around it. `p_value_gaussian` is left for later."""
+def detect(peak: Peak, integrator: Integrator, rough: bool = False) -> Detection:
+    """Find the top of the peak and integrate around it. `p_value_gaussian` is left for later.
+
+    `rough` allows the quickest integrator where no error of its could put the peak in doubt.
+    """
     posterior = peak.posterior
     tops, _ = posterior.refine(posterior.ln_density, peak.template[None], rounds=4, step=0.3)
+    if rough and posterior.likelihood(tops).energy[0] > _BEYOND_DOUBT:
+        integrator = "laplace"
     ln_bayes_factor, energy = posterior.ln_bayes_factor(tops[0], integrator)
     log_p = log_p_value(ln_bayes_factor, energy)
 
@@ -108,7 +115,7 @@ def with_gaussian_p_value(detection: Detection, peak: Peak, integrator: Integrat
     if detection.snr > 45:
         return replace(detection, p_value_gaussian=0.0)
     gaussian = Peak(peak.template, _gaussian(peak.posterior), peak.ln_mass)
-    return replace(detection, p_value_gaussian=detect(gaussian, integrator).p_value)
+    return replace(detection, p_value_gaussian=detect(gaussian, integrator, rough=True).p_value)
 
 
 def _gaussian(posterior: Posterior) -> Posterior:

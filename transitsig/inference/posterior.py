@@ -14,6 +14,7 @@ from transitsig.stats.volume import Integrator, ln_posterior_volume
 
 Objective = Callable[[Floats, Trains], Floats]
 _FIRST_STEP = 0.45  # of the filter's resolution: about what the coarse scan leaves
+_FLAT = 0.1  # a climb ends when no step changes the height by this much
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class Frame:
         moved = self.templates + offsets
         moved[..., 0] = np.maximum(moved[..., 0], self.templates[:, 0] / 2)
         moved[..., 1] -= self.centre * offsets[..., 0]
-        moved[..., 2] = self.templates[:, 2] * np.exp(np.clip(offsets[..., 2], -5, 3))
+        moved[..., 2] = self.templates[:, 2] * np.exp(
+            np.minimum(np.maximum(offsets[..., 2], -5), 3)
+        )
         return moved
 
 
@@ -72,11 +75,14 @@ def climb(
     for _ in range(rounds):
         trials = offsets + moves * frame.steps * scale
         heights = height_at(trials)
+        if (heights > height - _FLAT).all() and (heights < height + _FLAT).all():
+            break
         # One more trial takes every uphill move together, half as far where both ways lead down.
         with np.errstate(invalid="ignore"):
             slope = heights[:axes] - heights[axes:]
             bend = 2 * (2 * height - heights[:axes] - heights[axes:])
-            stride = np.nan_to_num(slope / np.maximum(bend, abs(slope) + 1e-12))
+            stride = slope / np.maximum(bend, abs(slope) + 1e-12)
+        stride[np.isnan(stride)] = 0
         joint = offsets.copy()
         joint[:, :axes] += stride.T * (frame.steps * scale)[:, :axes]
         trials = np.concatenate([trials, joint[None]])

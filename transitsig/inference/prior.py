@@ -23,7 +23,7 @@ class Prior:
     def __init__(self, events: Events, plan: Plan) -> None:
         self.plan = plan
         fisher = events.main_fisher
-        self._ln_durations = np.log(events.noise.durations)
+        self._ln_durations = np.log(events.durations)
         self._ln_timing, self._ln_stretching = np.log(fisher.timing), np.log(fisher.ln_duration) / 2
 
         # Which templates have two observed transits depends on the gaps, so the integral over

@@ -56,11 +56,12 @@ def refined_peaks(events: Events, prior: Prior, peaks: Peaks) -> list[Peak]:
 def best_detection(
     events: Events, prior: Prior, peaks: Peaks, integrator: Integrator
 ) -> tuple[Detection, Peak]:
+    """A strong one is only roughly integrated: it is measured again once it is out of the noise."""
     ranked = refined_peaks(events, prior, peaks)
     rivals = [
         peak for peak in ranked[:_FINALISTS] if peak.ln_mass > ranked[0].ln_mass - _VOLUME_MARGIN
     ]
-    scored = [(detect(peak, integrator), peak) for peak in rivals or ranked[:1]]
+    scored = [(detect(peak, integrator, rough=True), peak) for peak in rivals or ranked[:1]]
     detection, peak = min(scored, key=lambda pair: (pair[0].log10_p_value, -pair[0].energy))
     return at_best_alias(detection, peak, integrator)
 

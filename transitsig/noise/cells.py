@@ -1,6 +1,7 @@
 """The light curve on a lattice of equal cells, which is what a stationary noise model needs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,14 @@ class Cells:
     opens_stretch: Booleans  # first cell of a segment, or after a long gap
     group: Integers  # cells of one mission and cadence share a spectrum
 
-    @property
+    @cached_property
+    def finder(self) -> tuple[float, float, Integers]:
+        """An origin, a step, and the first cell that ends after each origin + index · step."""
+        origin, step = self.time[0] - self.exposure.max(), self.exposure.min()
+        ends = ((self.time + self.exposure / 2 - origin) / step).astype(np.int64)
+        return origin, step, running_total(np.bincount(ends))
+
+    @cached_property
     def stretches(self) -> tuple[Integers, Integers]:
         """First and last cell of each unbroken stretch."""
         first = np.flatnonzero(self.opens_stretch)
@@ -41,6 +49,18 @@ def ranges(first: Integers, stop: Integers) -> Integers:
     """arange(first, stop) for each pair, joined."""
     lengths = np.maximum(stop - first, 0)
     return np.arange(lengths.sum()) + np.repeat(first - np.cumsum(lengths) + lengths, lengths)
+
+
+def merged_ranges(first: Integers, stop: Integers) -> Integers:
+    """The same for ordered ranges that may overlap, with each index once."""
+    return ranges(np.concatenate([first[:1], np.maximum(first[1:], stop[:-1])]), stop)
+
+
+def running_total(values: Floats) -> Floats:
+    """The sum of the values before each one, and then of all."""
+    total = np.zeros(len(values) + 1, dtype=values.dtype)
+    np.cumsum(values, out=total[1:])
+    return total
 
 
 def runs_touching(mask: Booleans, cells: Booleans) -> Booleans:
@@ -78,7 +98,7 @@ def make_cells(segments: list[Segment], longest_exposure: float) -> Cells:
 
 def _lay_out(segment: Segment, samples: int) -> tuple[Floats, Floats, Booleans, Booleans]:
     # Counting cadences step by step follows the drift that would slip a fixed grid.
-    cadence_number = np.r_[0, np.cumsum(np.rint(np.diff(segment.time) / segment.cadence))]
+    cadence_number = running_total(np.rint(np.diff(segment.time) / segment.cadence))
     number = cadence_number.astype(np.int64) // samples
     first = np.flatnonzero(np.r_[True, number[1:] > number[:-1]])
     count = np.diff(first, append=len(number))
@@ -88,7 +108,7 @@ def _lay_out(segment: Segment, samples: int) -> tuple[Floats, Floats, Booleans, 
 
     step = np.diff(number[first][full])
     long_gap = step > LONGEST_BRIDGED_GAP + 1
-    cell = np.r_[0, np.cumsum(np.where(long_gap, 1, step))]
+    cell = running_total(np.where(long_gap, 1, step))
     every = np.arange(cell[-1] + 1)
     observed, opens = np.zeros((2, len(every)), dtype=bool)
     observed[cell] = True

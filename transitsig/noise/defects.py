@@ -74,7 +74,7 @@ def _local_maxima(values: Floats, above: float) -> Integers:
 
 def _unrivalled(start: Floats, end: Floats, strength: Floats) -> Booleans:
     """The spans that no stronger span overlaps."""
-    edges, places = np.unique(np.r_[start, end], return_inverse=True)
+    edges, places = np.unique(np.concatenate([start, end]), return_inverse=True)
     best = np.zeros(len(start), dtype=bool)
     first, last = places[: len(start)].copy(), places[len(start) :].copy()
     _claim(first, last, np.argsort(-strength), np.zeros(len(edges), dtype=bool), best)
@@ -113,8 +113,8 @@ def _strongest_exponentials(events: Events) -> Suspects:
     # Near a gap D is less than its stationary value, so the cells there are always tried.
     usable = np.r_[False, pieces.usable, False]
     long_gap = pieces.missing[3:][pieces.missing[3:] - pieces.missing[:-3] == 3]
-    after = np.r_[pieces.start, long_gap[usable[long_gap + 2]] + 1]
-    before = np.r_[pieces.stop - 1, long_gap[usable[long_gap - 3]] - 4]
+    after = np.concatenate([pieces.start, long_gap[usable[long_gap + 2]] + 1])
+    before = np.concatenate([pieces.stop - 1, long_gap[usable[long_gap - 3]] - 4])
     for decay in DECAY_CELLS:
         _decaying_sums(noise.weighted, pieces.of_cell, np.exp(-1 / decay), sums)
         # The variance changes slowly, so every so many cells are enough to follow it.
@@ -130,7 +130,7 @@ def _strongest_exponentials(events: Events) -> Suspects:
             peaks = _local_maxima(chi2, 0.85 * excess * _DEFECT_SNR**2)
             peaks = peaks[_unrivalled(peaks - decay / 2, peaks + decay / 2, chi2[peaks])]
             peaks = peaks[np.argsort(-chi2[peaks])[:_MOST_SUSPECTS]]
-            cell = np.r_[peaks, edges[chi2[edges] > 2]]
+            cell = np.concatenate([peaks, edges[chi2[edges] > 2]])
             exact = sums[row, cell] ** 2 * scale[cell] / excess
             exact /= _information(events, cell, direction, decay)
             found.append((cell, np.full(len(cell), direction), np.full(len(cell), decay), exact))

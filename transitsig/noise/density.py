@@ -28,7 +28,7 @@ def _snr_at(place: Floats) -> Floats:
 SNR_GRID = _snr_at(np.arange(BINS) + 0.5)
 _EDGES = _snr_at(np.arange(BINS + 1.0))
 _NORMAL = np.exp(-(SNR_GRID**2) / 2) / np.sqrt(2 * np.pi)
-_NORMAL_SHARE = abs(np.diff(special.ndtr(-abs(_EDGES))))
+_NORMAL_SHARE = abs(np.diff(special.ndtr(-abs(_EDGES)))).round(15)  # denormal products are slow
 _TAIL = abs(SNR_GRID) > _TAIL_START
 
 
@@ -59,7 +59,7 @@ def _kernels() -> tuple[Floats, Floats]:
     width = np.maximum(_SMOOTHING * abs(centre), np.diff(_EDGES)[_TAIL, None])
     kernels = np.exp(-np.minimum(((SNR_GRID - centre) / width) ** 2 / 2, 40))
     kernels /= width * np.sqrt(2 * np.pi)
-    return kernels, _NORMAL_SHARE[_TAIL] @ kernels**2
+    return kernels.astype(np.float32), _NORMAL_SHARE[_TAIL] @ kernels**2
 
 
 def ln_density(histograms: Floats, defects: int) -> Floats:
@@ -71,7 +71,10 @@ def ln_density(histograms: Floats, defects: int) -> Floats:
     """
     kernels, noise = _kernels()
     entries = np.maximum(histograms.sum(axis=-1, keepdims=True), 20)
-    excess = (histograms[..., _TAIL] / entries - _NORMAL_SHARE[_TAIL]) @ kernels
+    surplus = histograms[..., _TAIL] / entries - _NORMAL_SHARE[_TAIL]
+    excess = (surplus.reshape(-1, len(kernels)).astype(np.float32) @ kernels).reshape(
+        histograms.shape
+    )
     excess = np.maximum(excess - _EXCESS_SIGMA * np.sqrt(noise / entries), 0)
     cauchy = _FLOOR_SCALE / np.pi / (SNR_GRID**2 + _FLOOR_SCALE**2)
     unseen = _FLOOR_EVENTS * min(1 + defects / _DEFECTS_PER_FLOOR, _HIGHEST_FLOOR)

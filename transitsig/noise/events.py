@@ -12,7 +12,7 @@ import numpy as np
 from transitsig.arrays import Booleans, Floats, Integers
 from transitsig.compiled import in_parallel
 from transitsig.noise import density
-from transitsig.noise.cells import ranges
+from transitsig.noise.cells import merged_ranges, ranges, running_total
 from transitsig.noise.event_kernels import (
     Series,
     Tables,
@@ -80,6 +80,7 @@ class Events:
 
     With `reference`, the running variance and p₀ are taken from it rather than learned: so a
     signal can be put back into the data without becoming part of the noise.
+    `rough` tables are good enough to find strong events, at half the cost.
     """
 
     def __init__(
@@ -93,16 +94,15 @@ class Events:
         self.reference: Events | None = reference and (reference.reference or reference)
         self._tolerance = _ROUGH_TOLERANCE if rough else _TOLERANCE
         cells, durations = noise.cells, noise.durations
+        self.durations = durations = durations[::2] if rough and len(durations) > 4 else durations
         exposure = np.array([spectrum.exposure for spectrum in noise.spectra])
-        origin, step = cells.time[0] - exposure.max(), exposure.min()
-        ends = ((cells.time + cells.exposure / 2 - origin) / step).astype(np.int64)
-        first_cell = np.r_[0, np.cumsum(np.bincount(ends))]
+        origin, step, first_cell = cells.finder
         self.series = Series(
             cells.time, noise.weighted, noise.usable.astype(float),
-            np.r_[0, np.cumsum(noise.usable * cells.exposure)], cells.group,
+            running_total(noise.usable * cells.exposure), cells.group,
             exposure, first_cell, origin, step, TEMPLATE_INTEGRAL, *(jitter or Jitter()),
         )  # fmt: skip
-        self.fisher = (
+        self.fisher: list[Fisher] = (
             reference.fisher if reference
             else [fisher_information(spectrum, durations) for spectrum in noise.spectra]
         )  # fmt: skip
@@ -110,7 +110,7 @@ class Events:
         noise.precision.nearby()  # computed once, before the threads share it
         self.tables = list(in_parallel(self._tabulate, range(len(durations))))
 
-        offsets = np.r_[0, np.cumsum([table.index[-1] + 1 for table in self.tables])]
+        offsets = running_total(np.array([table.index[-1] + 1 for table in self.tables]))
         factors = np.zeros((offsets[-1], 3), dtype=np.float32)
         for table, offset in zip(self.tables, offsets, strict=False):
             factors[offset + table.index, 0] = table.gap_factor
@@ -125,7 +125,7 @@ class Events:
         first, last = (cells.time[ends] - series.origin for ends in cells.stretches)
         margin = duration / 2 + series.exposure.max() + step + abs(series.jitter).max(initial=0)
         stop = ((last + margin) / step).astype(np.int64) + 2
-        return ranges(np.maximum(((first - margin) / step).astype(int), np.r_[0, stop[:-1]]), stop)
+        return merged_ranges(np.maximum((first - margin) / step, 0).astype(int), stop)
 
     def _felt(self, number: int) -> Integers:
         """A running count of the cells near those gaps that matter at this duration."""
@@ -133,14 +133,16 @@ class Events:
         white = np.array([spectrum.toeplitz[spectrum.order] for spectrum in noise.spectra])
         # In white noise D is just the sum over the cells that have data.
         redness = np.max(abs(1 - self._stationary[:, number] / white))
-        cells = 1 + noise.durations[number] / self.series.step
+        cells = 1 + self.durations[number] / self.series.step
         matters = redness * length / cells > 2 * self._tolerance
         near = np.zeros(len(noise.flux) + 1, dtype=np.int32)
+        if not matters.any():
+            return near
         near[ranges(low[matters], high[matters]) + 1] = 1
         return np.cumsum(near, dtype=np.int32)
 
     def _tabulate(self, number: int) -> EventTable:
-        noise, series, duration = self.noise, self.series, self.noise.durations[number]
+        noise, series, duration = self.noise, self.series, self.durations[number]
         step = np.hypot(duration, series.step) / 2
         index = self.times_near_data(DURATION_RATIO * duration, step)
         overlap, information, covered, *gaps = self._filtered(number, series, step * index)
@@ -167,7 +169,7 @@ class Events:
         )  # fmt: skip
 
     def _filtered(self, number: int, series: Series, elapsed: Floats) -> Floats:
-        precision, duration = self.noise.precision, self.noise.durations[number]
+        precision, duration = self.noise.precision, self.durations[number]
         out = np.empty((5, len(elapsed)), dtype=np.float32)
         tabulate_events(
             series, precision.layout, precision.nearby(), self._felt(number), self._tolerance,
@@ -221,7 +223,7 @@ class Events:
         return overlap / np.sqrt(np.maximum(information, 1e-30))
 
     def table_number(self, duration: float) -> int:
-        return int(np.argmin(abs(np.log(self.noise.durations / duration))))
+        return int(np.argmin(abs(np.log(self.durations / duration))))
 
     def nearest_table(self, duration: float) -> EventTable:
         return self.tables[self.table_number(duration)]
@@ -234,7 +236,7 @@ class Events:
 
     def resolution(self, duration: Floats | float) -> Floats:
         """The spacing in time at which templates of this duration must be laid."""
-        durations = self.noise.durations
+        durations = self.durations
         share = np.interp(duration, durations, self.main_fisher.resolution / durations)
         return share * np.maximum(duration, durations[0])
 
@@ -275,10 +277,11 @@ class Events:
         """ln p₀ near this duration, learned without the events within `reach` of these times."""
         if self.reference:
             return self.ln_density
-        histograms = self.histograms.copy()
-        for histogram, table in zip(histograms, self.tables, strict=True):
-            if abs(np.log(table.duration / duration)) < 2.5 * np.log(DURATION_RATIO):
-                margin = reach + table.duration / 2
-                first, stop = np.searchsorted(table.time, [times - margin, times + margin])
-                histogram -= table.histogram(ranges(np.maximum(first, np.r_[0, stop[:-1]]), stop))
-        return density.ln_density(histograms, self._defects)
+        near = np.flatnonzero(abs(np.log(self.durations / duration)) < 2.5 * np.log(DURATION_RATIO))
+        histograms, ln_density = self.histograms[near], self.ln_density.copy()
+        for histogram, table in zip(histograms, (self.tables[row] for row in near), strict=True):
+            margin = reach + table.duration / 2
+            first, stop = np.searchsorted(table.time, [times - margin, times + margin])
+            histogram -= table.histogram(merged_ranges(first, stop))
+        ln_density[near] = density.ln_density(histograms, self._defects)
+        return ln_density

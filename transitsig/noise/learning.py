@@ -12,7 +12,7 @@ _MEMORY_DAYS = 5.0  # several times the longest transit, so that the filter cost
 _ORDERS = (16, 384)
 _BINS_PER_TAP = 4
 _MOST_ROUNDS = 8
-_SETTLED = 0.1  # root mean square change of ln(power)
+_SETTLED = 0.15  # the next change is several times smaller
 
 
 def first_spectra(cells: Cells, pieces: Pieces) -> tuple[Spectrum, ...]:
@@ -50,13 +50,14 @@ def learn_spectra(
         filled = precision.fill(flux, np.random.default_rng(seed))
         before = spectra
         spectra = tuple(_measure(filled, precision, *each) for each in enumerate(spectra))
-        if is_settled(before, spectra):
+        if is_settled(before, spectra, _SETTLED):
             break
     return spectra
 
 
-def is_settled(before: tuple[Spectrum, ...], after: tuple[Spectrum, ...]) -> bool:
-    return all(_change(*pair) < _SETTLED for pair in zip(before, after, strict=True))
+def is_settled(before: tuple[Spectrum, ...], after: tuple[Spectrum, ...], limit: float) -> bool:
+    """Whether the root mean square change of ln(power) is below the limit."""
+    return all(_change(*pair) < limit for pair in zip(before, after, strict=True))
 
 
 def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) -> Spectrum:
@@ -65,7 +66,7 @@ def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) ->
     if count < FEWEST_CELLS // 2:
         return old
     transforms = np.concatenate([_prewhitened(filled, bank, size) for bank in banks])
-    direct = sum(summed_power(chunk_transforms(filled[bank.cells], size)) for bank in banks)
+    direct = summed_power(np.concatenate([chunk_transforms(filled[b.cells], size) for b in banks]))
     # Dividing by a notch that is narrower than a bin overstates a line, more so each round.
     # The plain periodogram only ever leaks upward, so it bounds that.
     measured = np.minimum(summed_power(transforms), np.convolve(direct, np.ones(5), "same")) / count

@@ -13,11 +13,12 @@ from scipy import fft
 
 from transitsig.arrays import Booleans, Floats, Integers
 from transitsig.compiled import kernel
-from transitsig.noise.cells import LONGEST_BRIDGED_GAP, Cells, ranges
+from transitsig.noise.cells import LONGEST_BRIDGED_GAP, Cells, ranges, running_total
 from transitsig.noise.precision_kernels import (
     Layout,
     Nearby,
     factor_gaps,
+    multiply_at_gaps,
     solve_lower,
     solve_upper,
 )
@@ -25,6 +26,7 @@ from transitsig.noise.spectrum import Spectrum
 
 _SHORTEST_PIECE = 8
 _MOST_NEARBY_GAPS = 400
+_TRIANGLE_ROWS = np.cumsum(np.arange(_MOST_NEARBY_GAPS + 1))
 
 
 class Pieces:
@@ -52,6 +54,7 @@ class Bank:
 
     group: int
     taps: Floats
+    corner: Floats
     start: Integers
     stop: Integers
 
@@ -62,16 +65,6 @@ class Bank:
     @cached_property
     def cells(self) -> Integers:
         return ranges(self.start, self.stop)
-
-    @cached_property
-    def toeplitz(self) -> Floats:
-        return np.correlate(self.taps, self.taps, "full")
-
-    @cached_property
-    def corner(self) -> Floats:
-        corner = np.empty((self.order, self.order))
-        _fill_corner(self.taps, corner)
-        return corner
 
     @cached_property
     def _places(self) -> Integers:
@@ -118,11 +111,11 @@ def _fill_corner(taps: Floats, corner: Floats) -> None:
     """corner[i, j] = Σₗ taps[i + l] taps[j + l], l ≥ 1: the terms that fall outside a piece."""
     order = len(corner)
     for row in range(order - 1, -1, -1):
-        for column in range(order):
-            corner[row, column] = taps[row + 1] * taps[column + 1]
-        if row + 1 < order:
-            for column in range(order - 1):
-                corner[row, column] += corner[row + 1, column + 1]
+        tap, below = taps[row + 1], min(row + 1, order - 1)
+        for column in range(order - 1):
+            rest = corner[below, column + 1] if below > row else 0.0
+            corner[row, column] = tap * taps[column + 1] + rest
+        corner[row, order - 1] = tap * taps[order]
 
 
 class Precision:
@@ -134,36 +127,35 @@ class Precision:
         # A short piece takes a shorter filter, so that its two corners do not overlap.
         halvings = np.ceil(np.log2(np.maximum(2 * longest / (pieces.stop - pieces.start), 1)))
         orders = longest >> halvings.astype(int)
-        rows = np.c_[pieces.start, pieces.stop, orders, np.zeros((len(orders), 2), dtype=int)]
+        rows = np.zeros((len(orders), 5), dtype=np.int64)
+        rows[:, 0], rows[:, 1], rows[:, 2] = pieces.start, pieces.stop, orders
+        kinds = sorted(set(zip(pieces.group.tolist(), orders.tolist(), strict=True)))
+        entries, used = np.empty(sum((order + 1) ** 2 for _, order in kinds)), 0
         self.banks: list[Bank] = []
-        entries, used = [np.empty(0)], 0
-        for group, order in sorted(set(zip(pieces.group.tolist(), orders.tolist(), strict=True))):
+        for group, order in kinds:
             own = (pieces.group == group) & (orders == order)
-            taps = spectra[group].whitening_filter(order)
-            self.banks.append(bank := Bank(group, taps, pieces.start[own], pieces.stop[own]))
-            entries += [bank.toeplitz, bank.corner.ravel()]
-            rows[own, 3:] = used + order, used + 2 * order + 1
+            taps, corner_at = spectra[group].whitening_filter(order), used + 2 * order + 1
+            entries[used:corner_at] = np.correlate(taps, taps, "full")
+            corner = entries[corner_at:][: order**2].reshape(order, order)
+            _fill_corner(taps, corner)
+            self.banks.append(Bank(group, taps, corner, pieces.start[own], pieces.stop[own]))
+            rows[own, 3:] = used + order, corner_at
             used += (order + 1) ** 2
         missing = pieces.missing
-        self.layout = Layout(pieces.of_cell, rows, np.concatenate(entries), missing)
+        self.layout = Layout(pieces.of_cell, rows, entries, missing)
 
         piece = pieces.of_cell[missing]
         coupled = np.searchsorted(missing, np.maximum(missing - orders[piece], pieces.start[piece]))
-        self._row_start = np.r_[0, np.cumsum(np.arange(len(missing)) - coupled + 1)]
+        self._row_start = running_total(np.arange(len(missing)) - coupled + 1)
         self._factor = np.empty(self._row_start[-1])
         factor_gaps(self.layout, missing, self._row_start, self._factor)
-
-    def _multiply(self, series: Floats) -> Floats:
-        product = np.zeros(len(series))
-        for bank in self.banks:
-            bank.multiply(series, product)
-        return product
 
     def fill(self, series: Floats, rng: np.random.Generator | None = None) -> Floats:
         """The series with its gaps set to their conditional mean, or to a conditional draw."""
         filled, missing = np.where(self.pieces.usable, series, 0), self.pieces.missing
         if len(missing):
-            values = -self._multiply(filled)[missing]
+            values = np.empty(len(missing))
+            multiply_at_gaps(self.layout, -filled, values)
             solve_lower(self._row_start, self._factor, values)
             if rng is not None:
                 values += rng.standard_normal(len(missing))
@@ -173,7 +165,10 @@ class Precision:
 
     def weigh(self, series: Floats) -> Floats:
         """C⁻¹ · series, which is zero wherever there are no usable data."""
-        return self._multiply(self.fill(series)) * self.pieces.usable
+        filled, product = self.fill(series), np.zeros(len(series))
+        for bank in self.banks:
+            bank.multiply(filled, product)
+        return product * self.pieces.usable
 
     @cached_property
     def gaps(self) -> tuple[Integers, Integers, Integers]:
@@ -199,6 +194,5 @@ class Precision:
 
     def nearby(self) -> Nearby:
         """Fresh working space for `local_information`; one for each thread."""
-        row_start = np.cumsum(np.arange(_MOST_NEARBY_GAPS + 1))
-        space = np.empty(row_start[-1]), np.empty(_MOST_NEARBY_GAPS)
-        return Nearby(*self._reach, np.zeros(2, dtype=np.int64), row_start, *space)
+        space = np.empty(_TRIANGLE_ROWS[-1]), np.empty(_MOST_NEARBY_GAPS)
+        return Nearby(*self._reach, np.zeros(2, dtype=np.int64), _TRIANGLE_ROWS, *space)

@@ -62,6 +62,15 @@ def _row_times(
 
 
 @kernel
+def multiply_at_gaps(layout: Layout, series: Floats, product: Floats) -> None:
+    """(W₀ · series)[g]."""
+    for gap, row in enumerate(layout.missing):
+        piece = layout.piece_of[row]
+        start, stop = layout.pieces[piece, 0], layout.pieces[piece, 1]
+        product[gap] = _row_times(layout, piece, row, start, stop, series, start)
+
+
+@kernel
 def factor_gaps(layout: Layout, missing: Integers, row_start: Integers, factor: Floats) -> None:
     """Cholesky factor of W₀[g, g]. Row i ends on the diagonal, at factor[row_start[i + 1] - 1]."""
     for row in range(len(missing)):

@@ -18,6 +18,7 @@ from transitsig.noise.precision import Pieces
 
 _MOST_MASKING_ROUNDS = 4
 _NEWLY_MASKED = 0.03  # share of the cells; after less, another look finds little
+_HIDES_NOTHING = 0.2  # a change of the spectra this small uncovers no more defects
 
 
 def learn_noise(
@@ -44,7 +45,9 @@ def relearn_noise(before: Noise, flux: Floats, removed: Booleans, seed: int) -> 
     """Learn the noise again once a signal is subtracted from `flux` or marked as `removed`."""
     quiet = replace(before, flux=flux, removed=removed | before.strong, lines=np.zeros(len(flux)))
     quiet = replace(quiet, spectra=learn_spectra(flux, quiet.pieces, quiet.spectra, seed, 1))
-    if not is_settled(before.spectra, quiet.spectra):  # the signal may have hidden defects
+    if not is_settled(
+        before.spectra, quiet.spectra, _HIDES_NOTHING
+    ):  # the signal may have hidden defects
         quiet = _cleaned(quiet, removed, seed)
     return _searchable(quiet, removed)
 
@@ -63,7 +66,7 @@ def _cleaned(quiet: Noise, removed: Booleans, seed: int) -> Noise:
         if left == 1 or left < 0.4:
             break
         earlier, quiet = quiet.spectra, _with_spectra(masked, seed)
-        if left > 1 - _NEWLY_MASKED and is_settled(earlier, quiet.spectra):
+        if left > 1 - _NEWLY_MASKED and is_settled(earlier, quiet.spectra, _HIDES_NOTHING):
             break
     return quiet
 
@@ -82,7 +85,7 @@ def _without_dropouts(events: Events) -> Events:
         return events
     # The head of a dropout whose tail is masked looks like a transit.
     if (tails := runs_touching(noise.defect, doubtful)).any():
-        whole = Events(replace(noise, defect=noise.defect & ~tails), events, rough=True)
+        whole = Events(replace(noise, defect=noise.defect & ~tails), rough=True)
     dropouts = find_defects(whole, starting_in=doubtful)
     return Events(replace(noise, defect=noise.defect | dropouts)) if dropouts.any() else events
 

@@ -19,6 +19,7 @@ LANES = 32
 _VECTOR = ir.VectorType(ir.IntType(16), LANES)
 _MOST_LEVELS = 64
 _ONE = 1 << 32
+_intrinsic: Any = intrinsic  # Numba supplies the first argument, which its types do not say
 
 
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
@@ -33,7 +34,7 @@ def _vector_sum(context: Any, builder: Any, kind: Any, array: Any, *indices: Any
 
 # Rows are short, so these two are spelled out as whole vectors: a loop that the compiler
 # vectorises spends longer on its overlap checks and its remainder than on the sums.
-@intrinsic
+@_intrinsic
 def _add_lanes(_: Any, work: Any, out: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         total = _vector_sum(context, builder, work, values[0], *values[2:])
@@ -42,7 +43,7 @@ def _add_lanes(_: Any, work: Any, out: Any, left: Any, right: Any) -> Any:
     return types.void(work, types.intp, types.intp, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def _any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), values[3], ir.IntType(32)(0))

@@ -98,7 +98,7 @@ def _bands(events: Events, plan: Plan) -> list[Band]:
     low, high = plan.duration_limits(period)
     ladder = [max(plan.duration_range[0], events.series.step)]
     while ladder[-1] < plan.duration_range[1]:
-        ladder.append(ladder[-1] * np.exp(_DURATION_STEP * _sharpness(events, ladder[-1])))
+        ladder.append(ladder[-1] * float(np.exp(_DURATION_STEP * _sharpness(events, ladder[-1]))))
     # The refinement reaches the ends of the range from a little further away.
     slack = np.minimum(np.maximum(high / low, 1) ** 0.5, np.exp(0.4 * _sharpness(events, low)))
     first, last, likely = (

@@ -14,7 +14,7 @@ from transitsig.stats.volume import laplace_covariance
 from transitsig.transit import Ephemeris, template
 
 _AXES = ("period (d)", "epoch (d)", "ln duration")
-_SPAN = np.array([1.0, 1.0, 2.4])  # of each axis, in rough widths of the peak
+_SPAN = np.array([1.3, 1.3, 1.8])  # of each axis, in rough widths of the peak
 _DEPTH = 8  # of the colour scale, in ln posterior
 
 

@@ -115,8 +115,8 @@ def reproduce(job: Job) -> Iterator[Claim]:
     curves = {
         _FISHER: np.trapezoid(joint, periods),
         _VOLUME: np.exp(-ln_free) / durations,
-        "eq. 41, τ^(−2)": durations**-2,
-        "counting, τ^(−3)": durations**-3,
+        "eq. 41, τ⁻²": durations**-2,
+        "counting, τ⁻³": durations**-3,
     }
     # A peak that is pressed against a limit belongs to a duration beyond it.
     inner = np.geomspace(durations[0] * _CLEAR, durations[-1] / _CLEAR, len(durations))

@@ -50,7 +50,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
         panel.set_title(f"true SNR {snr:g}")
         shares = ", ".join(f"{test} {curve[tenth]:.0%}" for test, curve in curves.items())
         yield Claim(f"Fig. 7: found at SNR {snr:g}, 10% false positives", "", shares, None, "")
-    axes[0].legend()
+    axes[-1].legend(loc="lower right")
     job.save(figure, "figure7")
 
     # Every test sees the same series, so the gain is taken in pairs. Its error comes from

@@ -27,7 +27,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
         errors.append(abs(log_p - stats.chi2.logsf(2 * energies, size)).max())
         harness.plot_survival(axes, simulated, label=f"d = {size}")
         axes.plot(energies, np.exp(log_p), "k:")
-    axes.set(xlabel="energy E", ylabel="p-value", xlim=(0, 19), ylim=(1 / config.series, 1.3))
+    axes.set(xlabel="energy E", ylabel="p-value", xlim=(0, 22), ylim=(1 / config.series, 1.3))
     axes.set_title("Noise, and eq. 22 (dotted)")
     axes.legend()
     job.save(figure, "linear")

@@ -20,7 +20,8 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 # Called by kernels only.
-subroutine: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})
+_INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
+subroutine: Any = njit(**_OPTIONS, **_INLINED)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

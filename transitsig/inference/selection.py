@@ -15,10 +15,10 @@ from transitsig.stats.volume import Integrator
 
 _STAGES = ((500, 1), (100, 2), (20, 3))  # peaks kept, and rounds of climbing
 _SHARE_OF_BEST = 0.35  # of its energy: refinement does not lift a weaker peak that far
-_FINALISTS = 5
+_FINALISTS = 7
 _FEW_TRANSITS = 5
 _GAIN_PER_TRANSIT = 2.5  # at most, when a rare event is left out of p₀
-_VOLUME_MARGIN = 1.5  # twice the scatter of real volumes: peaks this close are all integrated
+_VOLUME_MARGIN = 1.8  # twice the scatter of real ln volumes: peaks this close are all integrated
 
 
 def refined_peaks(events: Events, prior: Prior, peaks: Peaks) -> list[Peak]:

@@ -14,13 +14,19 @@ _ORDINARY_SNR = 3.5
 
 
 @subroutine
+def _variance(expected: float) -> float:
+    """Of one transit's SNR. In a weak one the scatter of depths is lost in the noise."""
+    return 1 + _DEPTH_SCATTER**2 * max(expected**2 - _ORDINARY_SNR**2, 0.0)
+
+
+@subroutine
 def _robust_depth(snr: Floats, root: Floats, count: int, depth: float) -> float:
     """Two steps toward the depth that most transits agree on."""
     for _ in range(2):
         overlap = information = 0.0
         for transit in range(count):
             expected = depth * root[transit]
-            variance = 1 + (_DEPTH_SCATTER * expected) ** 2
+            variance = _variance(expected)
             misfit = (snr[transit] - expected) ** 2 / variance / _ORDINARY_SNR**2
             weight = root[transit] / variance / (1 + misfit**4)
             overlap += weight * snr[transit]
@@ -37,7 +43,7 @@ def _ratio(
     snr, root, near_gap, total, widths = transits[0], transits[1], transits[2], 0.0, 1.0
     for transit in range(count):
         expected = depth * root[transit]
-        width = np.sqrt(1 + (_DEPTH_SCATTER * expected) ** 2)
+        width = np.sqrt(_variance(expected))
         total += look_up(
             ln_density, row, upper, near_gap[transit], (snr[transit] - expected) / width
         )

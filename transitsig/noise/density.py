@@ -12,12 +12,13 @@ BINS = 512
 _KNEE = 8.0  # the grid is even in s / (_KNEE + |s|): fine in the core, coarse in the tails
 _TAIL_START = 2.5
 _SMOOTHING = 0.13  # of |s|
-_EXCESS_SIGMA = 1.0  # an excess counts as far as it passes its own Poisson error
 _ENTRIES_PER_EVENT = 2.0  # tables sample each duration twice
-_FLOOR_EVENTS = np.array([[0.4], [1.0]])  # far from gaps, and near them, on a star with no defects
-_DEFECTS_PER_FLOOR = 8
-_HIGHEST_FLOOR = 4.0
-_FLOOR_SCALE = 4.0
+_FLOOR_SCALE = 5.0
+_FLOOR_SHARES = np.array([[1], [3]])  # far from gaps, and near them
+# Each goes from its first value, on a star with no defects, to its second on one with several.
+_DEFECTS = (0, 5)
+_FLOOR_EVENTS = (0.25, 1.5)
+_EXCESS_SIGMA = (2.5, 0.25)  # an excess counts as far as it passes so many Poisson errors
 
 
 def _snr_at(place: Floats) -> Floats:
@@ -62,12 +63,12 @@ def _kernels() -> tuple[Floats, Floats]:
     return kernels.astype(np.float32), _NORMAL_SHARE[_TAIL] @ kernels**2
 
 
-def ln_density(histograms: Floats, defects: int) -> Floats:
+def ln_density(histograms: Floats, defects: float) -> Floats:
     """A unit normal, plus the star's own excess in the tails, plus a floor for the unseen.
 
     `histograms` is indexed by duration, nearness to gaps, and SNR. The spacecraft is unsettled
     around a gap, so events there are far more often large, and have a density of their own.
-    The more `defects` were masked, the more have probably slipped through: they raise the floor.
+    `defects` counts those masked beyond chance. Where there are some, others have slipped through.
     """
     kernels, noise = _kernels()
     entries = np.maximum(histograms.sum(axis=-1, keepdims=True), 20)
@@ -75,9 +76,10 @@ def ln_density(histograms: Floats, defects: int) -> Floats:
     excess = (surplus.reshape(-1, len(kernels)).astype(np.float32) @ kernels).reshape(
         histograms.shape
     )
-    excess = np.maximum(excess - _EXCESS_SIGMA * np.sqrt(noise / entries), 0)
+    doubt = np.interp(defects, _DEFECTS, _EXCESS_SIGMA)
+    excess = np.maximum(excess - doubt * np.sqrt(noise / entries), 0)
     cauchy = _FLOOR_SCALE / np.pi / (SNR_GRID**2 + _FLOOR_SCALE**2)
-    unseen = _FLOOR_EVENTS * min(1 + defects / _DEFECTS_PER_FLOOR, _HIGHEST_FLOOR)
+    unseen = _FLOOR_SHARES * np.interp(defects, _DEFECTS, _FLOOR_EVENTS)
     floor = unseen * _ENTRIES_PER_EVENT / entries * cauchy
     density = _NORMAL + excess + floor
     return np.log(density / (density @ np.diff(_EDGES))[..., None])

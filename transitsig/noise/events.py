@@ -29,6 +29,7 @@ from transitsig.transit import TEMPLATE_INTEGRAL
 DURATION_RATIO = 1.5
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
 STRONG_SNR = 5.0
+_CHANCE_DEFECTS = 5e-5  # in a cell of Gaussian noise, at most
 _LOUD = 6.0  # mean SNR² of a table
 _TOLERANCE, _ROUGH_TOLERANCE = 0.03, 0.2  # on D, where a gap or an edge is passed over
 
@@ -264,9 +265,9 @@ class Events:
         return np.array(list(in_parallel(EventTable.histogram, self.tables)))
 
     @cached_property
-    def _defects(self) -> int:
+    def _defects(self) -> float:
         defect = (self.reference or self).noise.defect
-        return int(np.count_nonzero(defect[1:] > defect[:-1]))
+        return np.count_nonzero(defect[1:] > defect[:-1]) - len(defect) * _CHANCE_DEFECTS
 
     @cached_property
     def ln_density(self) -> Floats:

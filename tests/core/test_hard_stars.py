@@ -51,6 +51,12 @@ def test_a_hard_star(kind, seed):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
+def test_gap_edges_that_recur_at_a_strict_period(seed):
+    star = hard_stars.periodic_gap_edges(seed)
+    assert_only_a_planet_is_found(arrays_search, star, planet_of(star, 130))
+
+
+@pytest.mark.parametrize("seed", [0, 1])
 def test_an_oscillating_giant(seed):
     star, rows_of = hard_stars.giant(seed), partial(arrays_search, stellar_density=GIANT_DENSITY)
     assert_only_a_planet_is_found(rows_of, star, planet_of(star, 300, GIANT_DENSITY))
@@ -68,6 +74,13 @@ def test_momentum_dumps_that_the_file_marks(tmp_path, seed):
 
     star = hard_stars.momentum_dumps(seed)
     assert_only_a_planet_is_found(rows_of, star, planet_of(star, 500))
+
+
+@pytest.mark.parametrize("kind", ["dropouts", "gap_edges"])
+def test_defects_are_significant_no_more_often_than_alpha(kind):
+    stars = map(getattr(hard_stars, kind), range(2, 22))
+    p_values = [arrays_search(star, max_candidates=1)["p_value"][0] for star in stars]
+    assert np.less(p_values, 0.01).sum() <= 2  # a true p-value fails this once in a thousand
 
 
 @pytest.mark.parametrize("kind", [*DEFECTS, "flare_star", "scattered_light", "momentum_dumps"])

@@ -10,7 +10,7 @@ from core_samples import CADENCE, rows_for
 from scipy import linalg
 
 from transitsig import Settings, search
-from transitsig.inference.coherence import excess_variance
+from transitsig.inference.coherence import fold_scale
 from transitsig.inference.likelihood import Likelihood
 from transitsig.lightcurve import LightCurve, Segment
 from transitsig.noise.cells import LONGEST_BRIDGED_GAP
@@ -73,7 +73,7 @@ class KnownNoise:
             flux = self.flux + 20 * model / (weights @ model)
             events = Events(replace(self.noise, flux=self.on_cells(flux)))
             lone = Ephemeris(1000.0, time, duration)
-            likelihood = Likelihood(events, np.empty((0, 0, 0)), excess_variance(events, lone))
+            likelihood = Likelihood(events, np.empty((0, 0, 0)), fold_scale(events, lone))
             fast.append(likelihood(np.array([astuple(lone)])).snr[0])
             dense.append(weights @ flux)
         return np.array(fast), np.array(dense)

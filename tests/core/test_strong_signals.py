@@ -30,7 +30,9 @@ def assert_whole(row, planet, star):
 def test_a_hot_jupiter_comes_out_once_and_whole(mission, period):
     star = quiet(mission)
     planet = make_planet(period, 12_000, star.time[0] + 0.7)
-    (row,) = one_row_each([planet], search_arrays(changed(star, planet)).candidates, star.time)
+    # At the default level, one star in a hundred has a second row by chance.
+    rows = search_arrays(changed(star, planet), alpha=1e-3).candidates
+    (row,) = one_row_each([planet], rows, star.time)
     assert row["disposition"] == "candidate", summary(row.table)
     assert_whole(row, planet, star)
 

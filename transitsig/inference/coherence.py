@@ -3,6 +3,7 @@
 import numpy as np
 
 from transitsig.arrays import Floats
+from transitsig.inference.likelihood import FoldScale
 from transitsig.noise.events import STRONG_SNR, Events
 from transitsig.transit import Ephemeris
 
@@ -17,33 +18,34 @@ _MODE_LENGTH = 4 / 3  # resolutions: the integral of the squared autocorrelation
 _LARGEST_OWN_SHARE = 0.6
 
 
-def excess_variance(events: Events, ephemeris: Ephemeris) -> float:
-    """The variance of ΣN over ΣD.
+def fold_scale(events: Events, ephemeris: Ephemeris) -> FoldScale:
+    """How this train departs from a sum of independent transits.
 
-    It departs from 1 beside gaps, where the tables' D is only interpolated; when the noise
-    remembers the last transit; and when the star itself varies at this period, which shows at
-    the other phases of the fold.
+    Both factors depart from 1 beside gaps, where the tables' D is only interpolated, and when the
+    noise remembers the last transit. The variance also does when the star itself varies at this
+    period, which shows at the other phases of the fold.
     """
     cells, noise = events.noise.cells, events.noise
     times = ephemeris.times(cells.time[0], cells.time[-1])
     overlap, information, _ = events.measure(times, ephemeris.duration)
     if not information.any():
-        return 1.0
-    model = -events.train(times, ephemeris.duration)
-    response = noise.precision.weigh(model)
+        return FoldScale()
+    response = noise.precision.weigh(-events.train(times, ephemeris.duration))
     whole = events.measure(times, ephemeris.duration, response)[0].sum()  # mᵀC⁻¹m of the train
-    excess = max(float(whole / information.sum()), 0.25)
-    if noise.empirical and not events.reference:
-        excess *= _own_share(events, ephemeris, overlap, information, excess)
-    repeats = noise.empirical and np.count_nonzero(information) >= _FEWEST_TRANSITS
-    if not repeats or ephemeris.period > _LONGEST_COHERENT_PERIOD:
-        return excess
-    if events.reference:  # the signal's removal is cleaner than its template's
-        events = events.reference
-        residual = events.noise.weighted
-    else:
-        residual = noise.weighted - response * overlap.sum() / whole
-    return excess * _variability(events, ephemeris, times[information > 0], residual, excess)
+    gain = variance = max(float(whole / information.sum()), 0.25)
+    # Around deep eclipses the filter rings at every phase, which is no sign of variability.
+    seen = information > 0
+    deep = np.median(overlap[seen] / np.sqrt(information[seen])) > 2 * STRONG_SNR
+    if not noise.empirical or deep:
+        return FoldScale(gain, variance)
+    if not events.reference:
+        variance *= _own_share(events, ephemeris, overlap, information, gain)
+    if seen.sum() >= _FEWEST_TRANSITS and ephemeris.period <= _LONGEST_COHERENT_PERIOD:
+        # Where the signal has been removed, that is cleaner than taking its template away.
+        rest = events.reference or events
+        residual = rest.noise.weighted - (rest is events) * response * overlap.sum() / whole
+        variance *= _variability(rest, ephemeris, times[seen], residual, gain)
+    return FoldScale(gain, variance)
 
 
 def _own_share(

@@ -7,7 +7,7 @@ import numpy as np
 
 from transitsig.arrays import Floats
 from transitsig.columns import column
-from transitsig.inference.coherence import excess_variance
+from transitsig.inference.coherence import fold_scale
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
 from transitsig.inference.posterior import Posterior
 from transitsig.inference.prior import Prior
@@ -66,7 +66,7 @@ def judge(events: Events, prior: Prior, start: Floats, rounds: int) -> Peak:
         reach = ephemeris.duration * (2.0 if strong else 0.4)  # a strong transit rings
         reach = min(reach, ephemeris.period / 6)
         ln_density = events.ln_density_without(times, ephemeris.duration, reach)
-    posterior = Posterior(Likelihood(events, ln_density, excess_variance(events, ephemeris)), prior)
+    posterior = Posterior(Likelihood(events, ln_density, fold_scale(events, ephemeris)), prior)
     templates, heights = posterior.refine(posterior.ln_mass, start[None], rounds, step=0.5)
     return Peak(templates[0], posterior, float(heights[0]))
 

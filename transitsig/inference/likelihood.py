@@ -24,10 +24,18 @@ class Trains(NamedTuple):
 
 
 @dataclass(frozen=True)
+class FoldScale:
+    """Both are 1 for independent transits."""
+
+    gain: float = 1.0  # mean of ΣN over depth × ΣD
+    variance: float = 1.0  # of ΣN, over ΣD
+
+
+@dataclass(frozen=True)
 class Likelihood:
     events: Events
     ln_density: Floats  # ln p₀ for each duration, or GAUSSIAN
-    excess: float = 1.0  # variance of ΣN over ΣD, where transits are not independent
+    scale: FoldScale = FoldScale()
 
     def __call__(self, trains: Floats) -> Trains:
         """Measure rows of (period, epoch, duration)."""
@@ -40,7 +48,7 @@ class Likelihood:
 
         def measure(part: slice) -> None:
             measure_trains(
-                events.series, events.lookup, self.ln_density, self.excess, trains[part],
+                events.series, events.lookup, self.ln_density, self.scale.variance, trains[part],
                 events.scratch(longest), np.empty((3, most)), out[part],
             )  # fmt: skip
 
@@ -50,4 +58,5 @@ class Likelihood:
             list(in_parallel(measure, map(slice, cuts, [*cuts[1:], None])))
         else:
             measure(slice(None))
+        out[:, Trains._fields.index("depth")] /= self.scale.gain
         return Trains(*out.T)

@@ -14,6 +14,7 @@ from transitsig.stats.volume import Integrator, ln_posterior_volume
 
 Objective = Callable[[Floats, Trains], Floats]
 _FIRST_STEP = 0.45  # of the filter's resolution: about what the coarse scan leaves
+_STEEP_ENERGY = 200.0
 _FLAT = 0.1  # a climb ends when no step changes the height by this much
 
 
@@ -145,6 +146,8 @@ class Posterior:
 
         energy = float(trains.energy[0])
         steps = frame.steps[0, : self.axes] * 2 / np.sqrt(energy + 4)
+        if len(self.likelihood.ln_density) and energy > _STEEP_ENERGY:
+            refinement *= 1.3  # p₀ gives a train of many strong transits a flat top and steep sides
         ln_volume = ln_posterior_volume(
             ln_posterior, np.zeros(self.axes), steps, integrator, refinement
         )

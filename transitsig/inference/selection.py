@@ -98,7 +98,7 @@ def _better_alias(detection: Detection, peak: Peak) -> Peak | None:
     fractions = [(found.period / parts, found.epoch) for parts in (2, 3, 5, 7)]
     multiples = [
         (found.period * times, found.epoch + found.period * phase)
-        for times in (2, 3)
+        for times in (2, 3, 5)
         for phase in range(times)
     ]
     aliases = np.array([(*alias, found.duration) for alias in fractions + multiples])

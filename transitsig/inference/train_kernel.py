@@ -105,6 +105,6 @@ def measure_trains(
                 energy = max(energy, _ratio(transits, count, modest, ln_density, row, upper))
             energy = max(energy - _ratio(transits, count, 0.0, ln_density, row, upper), 0.0)
         out[train, 0], out[train, 1] = energy, overlap / np.sqrt(information)
-        out[train, 2], out[train, 3] = depth * shrink, observed
+        out[train, 2], out[train, 3] = depth / shrink, observed
         out[train, 4] = moment / seen
         out[train, 5] = np.sqrt(max(square / seen - (moment / seen) ** 2, 0.0))

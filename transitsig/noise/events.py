@@ -30,6 +30,7 @@ DURATION_RATIO = 1.5
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
 STRONG_SNR = 5.0
 _CHANCE_DEFECTS = 5e-5  # in a cell of Gaussian noise, at most
+_ASSUMED_DEFECTS, _DAYS_TO_SHOW_DEFECTS = 5.0, 150.0
 _LOUD = 6.0  # mean SNR² of a table
 _TOLERANCE, _ROUGH_TOLERANCE = 0.03, 0.2  # on D, where a gap or an edge is passed over
 
@@ -266,8 +267,11 @@ class Events:
 
     @cached_property
     def _defects(self) -> float:
-        defect = (self.reference or self).noise.defect
-        return np.count_nonzero(defect[1:] > defect[:-1]) - len(defect) * _CHANCE_DEFECTS
+        own = self.reference or self
+        masked = np.count_nonzero(own.noise.defect[1:] > own.noise.defect[:-1])
+        # A short series has had little chance to show its defects, so it is assumed to have some.
+        assumed = _ASSUMED_DEFECTS * np.exp(-own.series.watched[-1] / _DAYS_TO_SHOW_DEFECTS)
+        return float(masked + assumed - len(own.noise.defect) * _CHANCE_DEFECTS)
 
     @cached_property
     def ln_density(self) -> Floats:

@@ -128,9 +128,10 @@ def _grid(ln_ratio: LnPosterior, steps: Floats, refinement: float, restarts: int
     if fullest == -np.inf:  # the prior is a sliver between the nodes
         return _laplace(ln_ratio, steps)
     masses = np.exp(np.concatenate(ln_masses) - fullest)
-    # Every other plane of the lattice gives the same sum, unless the peak has finer detail.
-    imbalance = abs((2 * (np.concatenate(places, axis=1) % 2) - 1) @ masses).max() / masses.sum()
-    if imbalance > _IMBALANCE and refinement < 2:
+    # Lattices of every other node all give the same sum, unless the peak has finer detail.
+    sublattice = 2 ** np.arange(len(sizes)) @ (np.concatenate(places, axis=1) % 2)
+    sums = np.bincount(sublattice, masses, 2 ** len(sizes))
+    if sums.std() > _IMBALANCE * sums.mean() and refinement < 2:
         return _grid(ln_ratio, steps, 2 * refinement, restarts)
     return shape.ln_determinant + float(fullest + np.log(masses.sum()))
 

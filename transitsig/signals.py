@@ -82,8 +82,10 @@ def find_signals(
     hiding = True
     for _ in range(MOST_SIGNALS):
         progress(f"Refining peaks for signal {len(found) + 1}", 0.0)
+        best, peak = best_detection(events, prior, peaks, settings.integrator)
         hidden = behind_the_lines(events, plan, settings.integrator) if hiding else None
-        best, peak = hidden or best_detection(events, prior, peaks, settings.integrator)
+        if hidden and hidden[0].log10_p_value < best.log10_p_value:
+            best, peak = hidden
         hiding = hidden is not None
         if best.p_value >= settings.alpha:
             rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), events, None))
@@ -118,10 +120,13 @@ def find_signals(
     trials = run_null_trials(
         events.noise, plan, settings, lambda done: progress("Null trials", done)
     )
+    limits = settings.period_min, settings.period_max
     signals = tuple(
         Signal(
             with_null_trials(detection, trials, settings.alpha),
-            assess(own, detection, lightcurve, plan.star, detection.p_value < settings.alpha),
+            assess(
+                own, detection, lightcurve, plan.star, detection.p_value < settings.alpha, limits
+            ),
         )
         for detection, own, _ in rows
     )

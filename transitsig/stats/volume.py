@@ -129,9 +129,12 @@ def _grid(ln_ratio: LnPosterior, steps: Floats, refinement: float, restarts: int
         return _laplace(ln_ratio, steps)
     masses = np.exp(np.concatenate(ln_masses) - fullest)
     # Lattices of every other node all give the same sum, unless the peak has finer detail.
-    sublattice = 2 ** np.arange(len(sizes)) @ (np.concatenate(places, axis=1) % 2)
-    sums = np.bincount(sublattice, masses, 2 ** len(sizes))
-    if sums.std() > _IMBALANCE * sums.mean() and refinement < 2:
+    indices = np.concatenate(places, axis=1)
+    sums = np.bincount(2 ** np.arange(len(sizes)) @ (indices % 2), masses, 2 ** len(sizes))
+    # On a plateau they differ only because the wide cells of the rim hold the most.
+    place = indices[:, masses.argmax()]
+    plateau = ((place == 1) | (place == np.array(sizes) - 2)).any()
+    if sums.std() > _IMBALANCE * sums.mean() and refinement < 2 and not plateau:
         return _grid(ln_ratio, steps, 2 * refinement, restarts)
     return shape.ln_determinant + float(fullest + np.log(masses.sum()))
 

@@ -34,10 +34,9 @@ def fold_scale(events: Events, ephemeris: Ephemeris) -> FoldScale:
     whole = events.measure(times, ephemeris.duration, response)[0].sum()  # mᵀC⁻¹m of the train
     gain = variance = max(float(whole / information.sum()), 0.25)
     # Around deep eclipses the filter rings at every phase, which is no sign of variability.
-    seen = information > 0
-    deep = np.median(overlap[seen] / np.sqrt(information[seen])) > 2 * STRONG_SNR
-    if not noise.empirical or deep:
+    if not noise.empirical or events.is_deep(ephemeris):
         return FoldScale(gain, variance)
+    seen = information > 0
     if not events.reference:
         variance *= _own_share(events, ephemeris, overlap, information, gain)
     if seen.sum() >= _FEWEST_TRANSITS and ephemeris.period <= _LONGEST_COHERENT_PERIOD:

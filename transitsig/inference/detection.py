@@ -62,8 +62,7 @@ def judge(events: Events, prior: Prior, start: Floats, rounds: int) -> Peak:
     ephemeris, ln_density = Ephemeris(*start), GAUSSIAN
     times = ephemeris.times(events.series.time[0], events.series.time[-1])
     if events.noise.empirical:
-        strong = np.median(events.snr(times, ephemeris.duration)) > 2 * STRONG_SNR
-        reach = ephemeris.duration * (2.0 if strong else 0.4)  # a strong transit rings
+        reach = ephemeris.duration * (2.0 if events.is_deep(ephemeris) else 0.4)
         reach = min(reach, ephemeris.period / 6)
         ln_density = events.ln_density_without(times, ephemeris.duration, reach)
     posterior = Posterior(Likelihood(events, ln_density, fold_scale(events, ephemeris)), prior)

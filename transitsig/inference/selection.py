@@ -12,11 +12,14 @@ from transitsig.inference.prior import Prior
 from transitsig.noise.events import Events
 from transitsig.scan.peaks import Peaks
 from transitsig.stats.volume import Integrator
+from transitsig.transit import Ephemeris
 
 _STAGES = ((500, 1), (100, 2), (20, 3))  # peaks kept, and rounds of climbing
 _SHARE_OF_BEST = 0.35  # of its energy: refinement does not lift a weaker peak that far
 _FINALISTS = 7
 _FEW_TRANSITS = 5
+_LOUDER = 1.15
+_MOST_ALIAS_STEPS = 6
 _GAIN_PER_TRANSIT = 2.5  # at most, when a rare event is left out of p₀
 _VOLUME_MARGIN = 1.8  # twice the scatter of real ln volumes: peaks this close are all integrated
 
@@ -69,7 +72,9 @@ def best_detection(
 def at_best_alias(
     detection: Detection, peak: Peak, integrator: Integrator
 ) -> tuple[Detection, Peak]:
-    while detection.p_value < 0.1 and (better := _better_alias(detection, peak)):
+    for _ in range(_MOST_ALIAS_STEPS):
+        if detection.p_value >= 0.1 or not (better := _better_alias(detection, peak)):
+            break
         detection, peak = detect(better, integrator), better
     return detection, peak
 
@@ -107,8 +112,15 @@ def _better_alias(detection: Detection, peak: Peak) -> Peak | None:
     ]
     aliases = peak.posterior.inside(aliases)
     trains = peak.posterior.likelihood(aliases)
-    promising = aliases[(trains.snr > 0.9 * detection.snr) | (trains.energy > detection.energy)]
-    judged = [judge(peak.events, prior, alias, rounds=3) for alias in promising]
+    # p₀ caps what a deep transit adds, and what a missing one costs. There the plain SNR decides.
+    louder = (trains.snr > _LOUDER * detection.snr) & (trains.observed >= 3)
+    for alias in aliases[louder][np.argsort(-trains.snr[louder])]:
+        if peak.events.is_deep(Ephemeris(*alias)):
+            return judge(peak.events, prior, alias, rounds=0)
+    promising = trains.snr > 0.9 * detection.snr
+    if not peak.events.is_deep(found):
+        promising |= trains.energy > detection.energy
+    judged = [judge(peak.events, prior, alias, rounds=3) for alias in aliases[promising]]
     return max(
         (p for p in judged if p.ln_mass > peak.ln_mass + 0.5),
         key=attrgetter("ln_mass"),

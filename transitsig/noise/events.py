@@ -24,7 +24,7 @@ from transitsig.noise.fisher import Fisher, fisher_information
 from transitsig.noise.model import Noise
 from transitsig.noise.spectrum import running_sum
 from transitsig.noise.variance import running_variance
-from transitsig.transit import TEMPLATE_INTEGRAL
+from transitsig.transit import TEMPLATE_INTEGRAL, Ephemeris
 
 DURATION_RATIO = 1.5
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
@@ -223,6 +223,12 @@ class Events:
     def snr(self, times: Floats, duration: Floats | float) -> Floats:
         overlap, information, _ = self.measure(times, duration)
         return overlap / np.sqrt(np.maximum(information, 1e-30))
+
+    def is_deep(self, ephemeris: Ephemeris) -> bool:
+        """Whether most of its transits are so strong that the filter rings around them."""
+        times = ephemeris.times(self.series.time[0], self.series.time[-1])
+        snr = self.snr(times, ephemeris.duration)
+        return bool(2 * np.sum(snr > 2 * STRONG_SNR) > np.count_nonzero(snr))
 
     def table_number(self, duration: float) -> int:
         return int(np.argmin(abs(np.log(self.durations / duration))))

@@ -10,6 +10,8 @@ help:
 	@echo "make test     run the tests"
 	@echo "make lint     check style and types"
 	@echo "make docs     update the generated tables in docs/"
+	@echo "make reproduce  check the paper's claims (12 minutes)"
+	@echo "make bench    time the search beside its peers"
 	@echo "make install  only install, as $(VENV)/bin/transitsig"
 
 install: $(VENV)/.installed

@@ -1,5 +1,5 @@
 # Choose parts by name: make bench PARTS="rows threads". See docs/speed.md and docs/recovery.md.
-.PHONY: bench bench-features bench-fit bench-recovery bench-singles bench-survey bench-vetting
+.PHONY: bench bench-calibration bench-features bench-fit bench-recovery bench-singles bench-survey bench-vetting
 
 bench: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/speed.py $(PARTS)
@@ -15,6 +15,9 @@ bench-vetting: $(VENV)/.installed-bench
 
 bench-singles: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/single_transits.py
+
+bench-calibration: $(VENV)/.installed-bench
+	$(PYTHON) benchmarks/calibration.py
 
 bench-recovery: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/recovery.py

@@ -12,9 +12,10 @@ from scipy import stats
 
 from reproductions import harness, injections, nulls, table
 from reproductions.harness import Claim, Job
-from reproductions.synthetic import SyntheticStar
+from reproductions.synthetic import CADENCE, SyntheticStar
 from transitsig import Settings, pipeline
 from transitsig.stats.significance import sigma_from_log_p
+from transitsig.transit import template
 
 ROOT = Path(__file__).parents[1]
 
@@ -65,6 +66,17 @@ def test_simulated_search_is_the_products(transits):
     (search,) = star.searches(flux, ("realistic",))
     row = pipeline.search((star.time, 1 + flux), Settings(**transits.config.search)).candidates[0]
     assert row["ln_bayes_factor"] == pytest.approx(search.best()[0].ln_bayes_factor, abs=0.2)
+
+
+def test_information_in_red_noise_is_exact_between_event_tables(transits):
+    star = SyntheticStar(transits.config)
+    (search,) = star.searches(star.noise(np.random.default_rng(0)), ("wide",))
+    events, middle = search.events, star.time.mean()
+    for duration in np.geomspace(0.3, search.prior.plan.duration_range[1], 12):
+        shape = template(events.noise.cells.time - middle, duration, CADENCE)
+        cells = np.flatnonzero(shape)
+        exact = shape[cells] @ events.weigh(cells, shape[cells], duration)
+        assert events.measure(middle, duration)[1] == pytest.approx(exact, rel=0.005)
 
 
 def test_injected_orbits_follow_the_realistic_prior(transits):

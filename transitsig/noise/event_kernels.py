@@ -34,6 +34,7 @@ class Tables(NamedTuple):
 
     durations: Floats
     stationary: Floats  # [group, duration]: Σm² / D far from gaps
+    sag: Floats  # [group, duration]: how far it lies below the chord, halfway to the next duration
     steps: Floats  # of each duration's time grid, which starts at the series' origin
     offsets: Integers  # of each grid in `factors`
     factors: Floats  # [entry, 3]: what gaps leave of D, 1 / the local variance, nearness to gaps
@@ -124,7 +125,8 @@ def measure_event(
     if square <= 1e-12:
         return 0.0, 0.0, 0.0, 0.0
     group, factors = np.uintp(series.group[np.uintp(first)]), tables.factors
-    left = inverse_variance = stationary = near_gap = 0.0
+    left = inverse_variance = near_gap = 0.0
+    stationary = -4 * upper * (1 - upper) * tables.sag[group, np.uintp(below)]
     for side in range(2):
         table, weight = np.uintp(below + side), upper if side else 1 - upper
         size = tables.offsets[np.uintp(below + side + 1)] - tables.offsets[table]

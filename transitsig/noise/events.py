@@ -73,7 +73,7 @@ class EventTable:
 
 
 def table_durations(shortest: float, longest: float) -> Floats:
-    count = max(2, int(np.ceil(np.log(longest / shortest) / np.log(DURATION_RATIO) + 0.5)))
+    count = max(2, int(np.ceil(np.log(longest / shortest) / np.log(DURATION_RATIO))) + 1)
     return shortest * DURATION_RATIO ** np.arange(count)
 
 
@@ -119,7 +119,15 @@ class Events:
             factors[offset + table.index, 1] = table.inverse_variance
             factors[offset + table.index, 2] = table.near_gap
         steps = np.array([table.step for table in self.tables])
-        self.lookup = Tables(durations, 1 / self._stationary, steps, offsets, factors)
+        sag = reference.lookup.sag if reference else self._sag()
+        self.lookup = Tables(durations, 1 / self._stationary, sag, steps, offsets, factors)
+
+    def _sag(self) -> Floats:
+        """Σm² / D is convex in red noise, and a D that is 1% low adds 20% to the false alarms."""
+        spectra, ends = self.noise.spectra, 1 / self._stationary
+        halfway = (self.durations[1:] + self.durations[:-1]) / 2
+        exact = np.array([fisher_information(each, halfway).stationary for each in spectra])
+        return (ends[:, 1:] + ends[:, :-1]) / 2 - 1 / exact
 
     def times_near_data(self, duration: float, step: float) -> Integers:
         """Indices of the times origin + index · step at which a transit may touch any data."""

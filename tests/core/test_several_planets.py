@@ -119,3 +119,30 @@ def test_a_mask_at_the_wrong_phase_removes_nothing_of_the_planet(star):
 def test_a_mask_on_an_unknown_time_scale_is_refused(star):
     with pytest.raises(InputError, match="time_offset"):
         search_arrays(star, mask=[(13.1, 2_454_969.6, 4)])
+
+
+def test_another_planets_lone_transit_does_not_spoil_a_weak_planet(star):
+    giant = make_planet(900, 8000, WEAK.epoch + 30 * WEAK.period)
+    rows = search_arrays(changed(star, WEAK, giant)).candidates
+    (row,) = rows_for(WEAK, rows, star.time)
+    assert row["disposition"] == "candidate", summary(rows)
+    assert row["depth_ppm"] == pytest.approx(1e6 * WEAK.depth, abs=3 * row["depth_err_ppm"])
+    assert row["duration_hours"] == pytest.approx(24 * WEAK.duration, rel=0.2)
+
+
+def test_a_planet_whose_depth_varies_comes_out_once(star):
+    planet = make_planet(0.83, 400, 132.0)
+    orbit = np.rint((star.time - planet.epoch) / planet.period).astype(int)
+    scale = np.random.default_rng(0).exponential(size=orbit.max() + 2)[orbit + 1]
+    dips = scale * planet.flux(star.time, star.mission.cadence)
+    one_row_each([planet], search_arrays(changed(star, dips)).candidates, star.time)
+
+
+@pytest.mark.parametrize("left", [0.9, 0.1])
+def test_one_low_point_does_not_weaken_a_planet(left):
+    star = simulate("tess", seed=3)
+    star = changed(star, make_planet(3.3, 1000, star.time[0] + 2))
+    glitch = np.where(np.arange(len(star.time)) == 300, left - 1, 0)
+    clean, spoiled = (search_arrays(each).candidates[0] for each in (star, changed(star, glitch)))
+    assert spoiled["disposition"] == "candidate"
+    assert spoiled["snr"] == pytest.approx(clean["snr"], rel=0.1)

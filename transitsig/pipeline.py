@@ -21,7 +21,8 @@ from transitsig.io.sources import read_lightcurve
 from transitsig.io.tabulate import tabulate
 from transitsig.lightcurve import LightCurve
 from transitsig.noise.cells import make_cells
-from transitsig.noise.events import Events, table_durations
+from transitsig.noise.event_table import table_durations
+from transitsig.noise.events import Events
 from transitsig.noise.model import Noise
 from transitsig.noise.roll import remove_roll
 from transitsig.noise.whiten import learn_noise

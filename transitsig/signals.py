@@ -1,18 +1,16 @@
 """Every signal of one star: find the best, remove it, learn the noise again, and repeat."""
 
-import math
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from transitsig.arrays import Booleans, Floats
+from transitsig.arrays import Floats
 from transitsig.errors import InputError
-from transitsig.inference.detection import Detection, Peak, detect, judge, with_gaussian_p_value
+from transitsig.inference.detection import Detection, with_gaussian_p_value
+from transitsig.inference.found import Found, data_without, measure_again, put_back, with_new
 from transitsig.inference.null_trials import run_null_trials, with_null_trials
 from transitsig.inference.prior import Prior
-from transitsig.inference.removal import Footprint, footprint, is_echo, lies_on, without_intruders
+from transitsig.inference.removal import without_intruders
 from transitsig.inference.second_look import behind_the_lines
 from transitsig.inference.selection import at_best_alias, best_detection
 from transitsig.lightcurve import LightCurve
@@ -31,7 +29,6 @@ Progress = Callable[[str, float], None]
 MOST_SIGNALS = 20
 _LEAST_DATA_LEFT = 0.25
 _MOST_CHANCE_TRANSITS = 8
-_SURE_LOG10_P = -5.0
 
 
 @dataclass(frozen=True)
@@ -53,17 +50,10 @@ class Findings:
     periodogram: tuple[Floats, Floats]  # period and a rough ln B, from the first scan
 
 
-@dataclass(frozen=True, eq=False)
-class _Found:
-    detection: Detection
-    peak: Peak
-    footprints: tuple[Footprint, ...]  # its own, then those of its echoes
-
-
 class _Row(NamedTuple):
     detection: Detection
     events: Events  # with no other signal in them
-    found: _Found | None
+    found: Found | None
 
 
 def find_signals(
@@ -77,7 +67,7 @@ def find_signals(
     first, prior = events.noise, Prior(events, plan)
     rough = peaks.energy + prior.potential(peaks.period, peaks.duration)
     periodogram = peaks.period, rough
-    found: list[_Found] = []
+    found: list[Found] = []
     rows: list[_Row] = []
     hiding = True
     for _ in range(MOST_SIGNALS):
@@ -90,9 +80,9 @@ def find_signals(
         if best.p_value >= settings.alpha:
             rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), events, None))
             break
-        earlier, _ = _without(first, found)
-        found = _with_new(found, best, peak, settings)
-        flux, removed = _without(first, found)
+        earlier, _ = data_without(first, found)
+        found = with_new(found, best, peak, settings.integrator)
+        flux, removed = data_without(first, found)
         if (first.usable & ~removed).sum() < _LEAST_DATA_LEFT * first.usable.sum():
             break
         events = relearn_noise(
@@ -109,8 +99,8 @@ def find_signals(
 
     for number, one in enumerate(found):
         progress("Fitting and vetting", number / len(found))
-        alone = without_intruders(_put_back(events, first, found, [one]), one.detection.ephemeris)
-        best, peak = _measure_again(alone, one.detection, one.peak, settings)
+        alone = without_intruders(put_back(events, first, found, [one]), one.detection.ephemeris)
+        best, peak = measure_again(alone, one.detection, one.peak, settings.integrator)
         if len(one.footprints) > 1:  # with its echoes back, a fraction of the period may fit better
             best, peak = at_best_alias(best, peak, settings.integrator)
         rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), peak.events, one))
@@ -138,7 +128,7 @@ def find_signals(
         and signal.assessment.verdict.disposition == "false_alarm"
         and row.detection.n_transits <= _MOST_CHANCE_TRANSITS
     ]
-    rest = _put_back(events, first, found, unexplained) if unexplained else events
+    rest = put_back(events, first, found, unexplained) if unexplained else events
     weakest = rows[-1].detection
     return Findings(
         plan.star,
@@ -151,62 +141,3 @@ def find_signals(
         events.noise.trend(),
         periodogram,
     )
-
-
-def _with_new(found: list[_Found], new: Detection, peak: Peak, settings: Settings) -> list[_Found]:
-    events = peak.events
-    for old in found:
-        own, *echoes = old.footprints
-        if lies_on(events, new, old.detection):
-            own = replace(own, masked=True)
-        elif not is_echo(events, new, old.detection):
-            continue
-        echo = footprint(events, new, always_mask=True)
-        grown = replace(old, footprints=(own, *echoes, echo))
-        # p₀ caps the evidence of each event, so a secondary may be found before its primary.
-        same_period = math.isclose(
-            new.ephemeris.period, old.detection.ephemeris.period, rel_tol=0.01
-        )
-        if same_period and new.depth > old.detection.depth and new.snr > old.detection.snr:
-            grown = _Found(new, peak, (echo, own, *echoes))
-        return [grown if each is old else each for each in found]
-    clear = without_intruders(events, new.ephemeris)
-    if clear is not events:
-        new, peak = _measure_again(clear, new, peak, settings)
-    return [*found, _Found(new, peak, (footprint(clear, new),))]
-
-
-def _without(first: Noise, found: list[_Found]) -> tuple[Floats, Booleans]:
-    flux, removed = first.cells.flux.copy(), first.removed.copy()
-    for each in (each for one in found for each in one.footprints):
-        if each.masked:
-            removed |= each.cells
-        else:
-            flux += each.dip
-    return flux, removed
-
-
-def _put_back(residual: Events, first: Noise, found: list[_Found], back: list[_Found]) -> Events:
-    """The data with only these signals in them, under the noise that was learned without any."""
-    raw, removed = _without(first, [one for one in found if one not in back])
-    noise = residual.noise
-    flux, defect = noise.flux.copy(), noise.defect.copy()
-    for each, log10_p in ((f, one.detection.log10_p_value) for one in back for f in one.footprints):
-        if not each.masked:
-            flux -= each.dip
-            continue
-        # What the noise model did to these cells, it did without knowing of the signal. A doubtful
-        # signal must not gain by that: noise peaks gather on what is left of defects.
-        sure = log10_p < _SURE_LOG10_P
-        flux[each.cells] = (raw if sure else first.flux)[each.cells]
-        defect[each.cells] = first.defect[each.cells] & (not sure)
-    return Events(replace(noise, flux=flux, removed=removed, defect=defect), reference=residual)
-
-
-def _measure_again(
-    events: Events, detection: Detection, peak: Peak, settings: Settings
-) -> tuple[Detection, Peak]:
-    again = judge(events, peak.posterior.prior, np.array(astuple(detection.ephemeris)), rounds=2)
-    if not math.isfinite(again.ln_mass):  # masks cover its transits
-        return detection, peak
-    return detect(again, settings.integrator), again

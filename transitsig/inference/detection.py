@@ -64,7 +64,7 @@ def judge(events: Events, prior: Prior, start: Floats, rounds: int) -> Peak:
     if events.noise.empirical:
         reach = ephemeris.duration * (2.0 if events.is_deep(ephemeris) else 0.4)
         reach = min(reach, ephemeris.period / 6)
-        ln_density = events.ln_density_without(times, ephemeris.duration, reach)
+        ln_density = events.density.ln_without(times, ephemeris.duration, reach)
     posterior = Posterior(Likelihood(events, ln_density, fold_scale(events, ephemeris)), prior)
     templates, heights = posterior.refine(posterior.ln_mass, start[None], rounds, step=0.5)
     return Peak(templates[0], posterior, float(heights[0]))

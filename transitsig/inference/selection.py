@@ -26,7 +26,7 @@ _VOLUME_MARGIN = 1.8  # twice the scatter of real ln volumes: peaks this close a
 
 def refined_peaks(events: Events, prior: Prior, peaks: Peaks) -> list[Peak]:
     """The best few distinct peaks, best first."""
-    ln_density = events.ln_density if events.noise.empirical else GAUSSIAN
+    ln_density = events.density.ln if events.noise.empirical else GAUSSIAN
     posterior = Posterior(Likelihood(events, ln_density), prior)
     templates = posterior.inside(np.c_[peaks.period, peaks.epoch, peaks.duration])
     base = np.median(prior.potential(prior.samples[:, 0], prior.samples[:, 2]))

@@ -3,16 +3,16 @@
 Everything downstream reads the data through these, and so knows nothing of missions or gaps.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats, Integers
+from transitsig.arrays import Floats, Integers
 from transitsig.compiled import in_parallel
-from transitsig.noise import density
 from transitsig.noise.cells import merged_ranges, ranges, running_total
+from transitsig.noise.density import equivalent_snr
 from transitsig.noise.event_kernels import (
     Series,
     Tables,
@@ -20,17 +20,16 @@ from transitsig.noise.event_kernels import (
     measure_events,
     tabulate_events,
 )
+from transitsig.noise.event_table import DURATION_RATIO, EventTable
 from transitsig.noise.fisher import Fisher, fisher_information
 from transitsig.noise.model import Noise
+from transitsig.noise.own_density import OwnDensity, learn_density
 from transitsig.noise.spectrum import running_sum
 from transitsig.noise.variance import running_variance
 from transitsig.transit import TEMPLATE_INTEGRAL, Ephemeris
 
-DURATION_RATIO = 1.5
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
 STRONG_SNR = 5.0
-_CHANCE_DEFECTS = 5e-5  # in a cell of Gaussian noise, at most
-_ASSUMED_DEFECTS, _DAYS_TO_SHOW_DEFECTS = 5.0, 150.0
 _LOUD = 6.0  # mean SNR² of a table
 _TOLERANCE, _ROUGH_TOLERANCE = 0.03, 0.2  # on D, where a gap or an edge is passed over
 
@@ -40,41 +39,6 @@ class Jitter(NamedTuple):
 
     block: float = 1.0
     shifts: Floats = np.empty(0)
-
-
-@dataclass(frozen=True)
-class EventTable:
-    """One duration, at the times origin + index · step that are near any data."""
-
-    duration: float
-    origin: float
-    step: float
-    index: Integers
-    overlap: Floats  # N
-    information: Floats  # D
-    observed: Booleans
-    gap_factor: Floats
-    near_gap: Floats  # from 0 to 1
-    inverse_variance: Floats  # already applied to N and D
-
-    @cached_property
-    def time(self) -> Floats:
-        return self.origin + self.step * self.index
-
-    @cached_property
-    def snr(self) -> Floats:
-        return self.overlap / np.sqrt(np.maximum(self.information, np.float32(1e-30)))
-
-    def histogram(self, entries: Integers | slice = slice(None)) -> Floats:
-        """Of the SNR, in two rows: the events far from gaps, and those near one."""
-        bins = density.bin_of(self.snr[entries], self.near_gap[entries])
-        counts = np.bincount(bins[self.information[entries] > 0], minlength=2 * density.BINS)
-        return counts.reshape(2, -1).astype(float)
-
-
-def table_durations(shortest: float, longest: float) -> Floats:
-    count = max(2, int(np.ceil(np.log(longest / shortest) / np.log(DURATION_RATIO))) + 1)
-    return shortest * DURATION_RATIO ** np.arange(count)
 
 
 class Events:
@@ -120,7 +84,7 @@ class Events:
             factors[offset + table.index, 2] = table.near_gap
         steps = np.array([table.step for table in self.tables])
         sag = reference.lookup.sag if reference else self._sag()
-        self.lookup = Tables(durations, 1 / self._stationary, sag, steps, offsets, factors)
+        self.lookup: Tables = Tables(durations, 1 / self._stationary, sag, steps, offsets, factors)
 
     def _sag(self) -> Floats:
         """Σm² / D is convex in red noise, and a D that is 1% low adds 20% to the false alarms."""
@@ -209,8 +173,8 @@ class Events:
         root = np.sqrt(information, dtype=np.float32)
         snr = overlap.astype(np.float32) / np.maximum(root, np.float32(1e-20))
         if self.noise.empirical:
-            ln_density = self.ln_density[self.table_number(duration)]
-            snr = density.equivalent_snr(snr, near_gap, ln_density)
+            ln_density = self.density.ln[self.table_number(duration)]
+            snr = equivalent_snr(snr, near_gap, ln_density)
         return snr, root, covered
 
     def _measure(self, series: Series, times: Floats, duration: Floats | float) -> Floats:
@@ -274,33 +238,7 @@ class Events:
         return np.reshape(products, np.shape(vectors))
 
     @cached_property
-    def histograms(self) -> Floats:
+    def density(self) -> OwnDensity:
         if self.reference:
-            return self.reference.histograms
-        return np.array(list(in_parallel(EventTable.histogram, self.tables)))
-
-    @cached_property
-    def _defects(self) -> float:
-        own = self.reference or self
-        masked = np.count_nonzero(own.noise.defect[1:] > own.noise.defect[:-1])
-        # A short series has had little chance to show its defects, so it is assumed to have some.
-        assumed = _ASSUMED_DEFECTS * np.exp(-own.series.watched[-1] / _DAYS_TO_SHOW_DEFECTS)
-        return float(masked + assumed - len(own.noise.defect) * _CHANCE_DEFECTS)
-
-    @cached_property
-    def ln_density(self) -> Floats:
-        """ln p₀ for each duration, far from gaps and near them."""
-        return density.ln_density(self.histograms, self._defects)
-
-    def ln_density_without(self, times: Floats, duration: float, reach: float) -> Floats:
-        """ln p₀ near this duration, learned without the events within `reach` of these times."""
-        if self.reference:
-            return self.ln_density
-        near = np.flatnonzero(abs(np.log(self.durations / duration)) < 2.5 * np.log(DURATION_RATIO))
-        histograms, ln_density = self.histograms[near], self.ln_density.copy()
-        for histogram, table in zip(histograms, (self.tables[row] for row in near), strict=True):
-            margin = reach + table.duration / 2
-            first, stop = np.searchsorted(table.time, [times - margin, times + margin])
-            histogram -= table.histogram(merged_ranges(first, stop))
-        ln_density[near] = density.ln_density(histograms, self._defects)
-        return ln_density
+            return replace(self.reference.density, holds_signal=False)
+        return learn_density(self.tables, self.noise.defect, self.series.watched[-1])

@@ -79,7 +79,7 @@ def scan(events: Events, plan: Plan, progress: Callable[[float], None] = lambda 
     # Roughly the SNR that noise reaches somewhere among that many templates.
     threshold = np.sqrt(2 * np.log(cost.sum() + 1e4))
     if events.noise.empirical:
-        events.ln_density  # noqa: B018 - computed once, before the threads share it
+        events.density  # noqa: B018 - computed once, before the threads share it
     grids = sorted({band.grid for band in bands})
     series = dict(zip(grids, in_parallel(lambda grid: _Series(events, grid), grids), strict=True))
     keep = np.clip(_KEPT[1] * (cost / cost.max()) ** 0.25, *_KEPT).astype(int)

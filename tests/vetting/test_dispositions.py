@@ -1,15 +1,17 @@
 from dataclasses import fields, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import transitsig
+from transitsig.noise.events import Events
 from transitsig.orbit import Planet
 from transitsig.simulation import make_planet, simulate
 from transitsig.star import Star
 from transitsig.transit import Ephemeris
-from transitsig.vetting import Verdict
+from transitsig.vetting import Verdict, assess
 from transitsig.vetting.flags import FLAGS
 
 
@@ -204,6 +206,15 @@ def test_a_gap_of_half_a_day_has_edges_too():
     transits = transitsig.search((time[kept], flux[kept])).tables["transits"]
     suspect = transits[(transits["candidate"] == 1) & transits["suspect"]]
     assert suspect["time"] == pytest.approx([155.0], abs=0.01)
+
+
+def test_faint_dips_that_only_ever_border_on_a_mask_are_a_false_alarm(kepler):
+    planet = make_planet(40.0, 300, 140.0)
+    events, offset = kepler.events(planet), planet.ephemeris.offset(kepler.time)
+    masked = Events(replace(events.noise, removed=(offset < 0) & (offset > -0.5)), events)
+    detection = SimpleNamespace(ephemeris=planet.ephemeris, depth=planet.depth)
+    result = assess(masked, detection, kepler.lightcurve, kepler.star, significant=True)
+    assert outcome(result) == ("false_alarm", {"suspect_events"})
 
 
 def test_faint_dips_on_momentum_dumps_are_a_false_alarm(tess):

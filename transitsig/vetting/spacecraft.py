@@ -28,12 +28,13 @@ _FEWEST_CONTROLS = 12
 def suspect_events(
     events: Events, lightcurve: LightCurve, times: Floats, duration: float
 ) -> Booleans:
-    """Which events lie at the edge of a long gap or on a momentum dump."""
+    """Which events lie at the edge of a long gap or on a momentum dump, or are partly missing."""
     cells = events.noise.cells
     observed = cells.time[cells.observed]
     last = np.flatnonzero(np.diff(observed) > _LONG_GAP + cells.exposure.max())
     edges = observed[np.sort(np.r_[0, last, last + 1, len(observed) - 1])]
     suspect = _any_within(edges, times, duration / 2 + _SETTLING)
+    suspect |= events.measure(times, duration)[2] < MOSTLY_SEEN
     dumps = np.concatenate([segment.momentum_dumps for segment in lightcurve.segments])
     reach = duration / 2 + 1 / 48
     if len(dumps):

@@ -162,3 +162,12 @@ def test_the_contrast_of_two_groups_allows_for_scatter_within_them():
 
     assert max(contrast(rng.normal(1, 0.2, 12)) for _ in range(100)) < 3.5
     assert contrast(rng.normal(1, 0.005, 12) + 0.05 * odd) > 4
+
+
+def test_wandering_transits_under_one_long_template_get_their_own_shape(kepler):
+    planet = make_planet(60.0, 4000, 150.0)
+    delays = planet.duration * np.array([0.8, -0.3, -0.6, -0.6, -0.3, 1.0])
+    start = Ephemeris(60.0, 150.0, 3 * planet.duration)
+    fit = kepler.assess(kepler.train(planet, delays=delays), start).fit
+    assert fit.duration_hours == pytest.approx(24 * planet.duration, rel=0.02)
+    assert fit.depth_ppm == pytest.approx(4000, rel=0.02)

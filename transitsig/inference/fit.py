@@ -11,7 +11,7 @@ from transitsig.inference.fit_profile import U2, Profiles, bounded
 from transitsig.inference.fit_result import TransitFit
 from transitsig.inference.fit_series import Series, ratio
 from transitsig.inference.fit_shape import TYPICAL_U1, ShapePosterior, shape_posterior
-from transitsig.inference.fit_timing import Schedule, follow_strays, observed_schedule
+from transitsig.inference.fit_timing import Schedule, follow_strays, observed_schedule, unblurred
 from transitsig.noise.events import Events
 from transitsig.star import Star, density_of_orbit
 from transitsig.transit import Ephemeris
@@ -45,13 +45,17 @@ class Solution:
 
 def template_solution(events: Events, ephemeris: Ephemeris, depth: float) -> Solution:
     """The search's own values, as a small central transit."""
+    return _start(events, observed_schedule(events, ephemeris), ephemeris.duration, depth)
+
+
+def _start(events: Events, schedule: Schedule, duration: float, depth: float) -> Solution:
     depth = min(max(depth, 1e-7), 0.9)
-    parameters = np.array([[math.log(depth) / 2, math.log(ephemeris.duration), TYPICAL_U1]])
-    model = Profiles(ephemeris.period, np.array([0.3]), parameters)
+    parameters = np.array([[math.log(depth) / 2, math.log(duration), TYPICAL_U1]])
+    model = Profiles(schedule.period, np.array([0.3]), parameters)
     for _ in range(2):
         parameters[0, 0] += math.log(depth / model.depth[0]) / 2
     outliers = np.zeros(len(events.noise.flux))
-    return _examine(events, observed_schedule(events, ephemeris), bounded(model), outliers)
+    return _examine(events, schedule, bounded(model), outliers)
 
 
 def fit_transits(events: Events, ephemeris: Ephemeris, depth: float) -> Solution:
@@ -61,6 +65,10 @@ def fit_transits(events: Events, ephemeris: Ephemeris, depth: float) -> Solution
     uneven = max(solution.delays.scatter_sigma(), solution.depths.scatter_sigma())
     if uneven > _WANDERING_SIGMA and np.median(weight) > 7**2:
         duration, depth = solution.ephemeris.duration, solution.model.depth[0]
+        if sharper := unblurred(events, solution.schedule, duration):
+            schedule, duration = sharper
+            signal, weight, _ = events.measure(schedule.times, duration)
+            return _settle(events, _start(events, schedule, duration, signal.sum() / weight.sum()))
         schedule = follow_strays(events, solution.schedule, duration, depth)
         if schedule.delays.any() or solution.delays.scatter_sigma() > _WANDERING_SIGMA:
             # Each round costs a transform, so take the first step on what is known already.

@@ -11,6 +11,8 @@ from transitsig.transit import Ephemeris
 WELL_COVERED = 0.5
 _FINDABLE_SNR = 10.0
 _FURTHEST_DURATIONS = 3.0
+_SHORTER = np.array([1.0, 0.7, 0.5, 0.35, 0.25])  # durations
+_SHARPER_CHI2 = 1.3  # factor
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,19 @@ def observed_schedule(events: Events, ephemeris: Ephemeris) -> Schedule:
     epoch = good[np.argmin(abs(good - np.average(times, weights=weight + 1e-30)))]
     numbers = np.rint((times - epoch) / ephemeris.period).astype(np.int64)
     return Schedule(ephemeris.period, float(epoch), numbers, np.zeros(len(times)))
+
+
+def unblurred(events: Events, schedule: Schedule, duration: float) -> tuple[Schedule, float] | None:
+    """Times and duration of short, scattered transits, if one long template has covered them."""
+    trials = duration * np.linspace(-0.5, 0.5, 21)
+    snr = events.snr(schedule.times[:, None] + trials, duration * _SHORTER[:, None, None])
+    chi2 = (snr.max(axis=2, initial=0) ** 2).sum(axis=1)
+    best = snr[chi2.argmax()]
+    shifts = trials[best.argmax(axis=1)] * (best.max(axis=1) > _FINDABLE_SNR)
+    if chi2.max() < _SHARPER_CHI2 * chi2[0] or np.ptp(shifts) < duration / 4:
+        return None
+    moved = replace(schedule, wanders=True).shifted(shifts, best.max(axis=1, initial=0) ** 2)
+    return moved, duration * float(_SHORTER[chi2.argmax()])
 
 
 def follow_strays(events: Events, schedule: Schedule, duration: float, depth: float) -> Schedule:

@@ -68,16 +68,16 @@ def planets_in_real_stars(mission: str, count: int, seed: int) -> Iterator[str]:
             yield str(row["disposition"]) + f" ({row['flags']})" * rejected
 
 
-def milliseconds() -> float:
+def milliseconds(seed: int) -> float:
     """Median CPU time to fit and vet one planet in a TESS sector."""
-    lightcurve = simulate("tess", [make_planet(5.3, 1000, 1327.0)]).lightcurve()
+    lightcurve = simulate("tess", [make_planet(5.3, 1000, 1327.0)], seed=seed).lightcurve()
     settings = transitsig.Settings(threads=1)
     plan = pipeline.plan_search(lightcurve, settings)
     events = pipeline.learn_events(lightcurve, plan, settings)
     peaks = scan(events, plan)
     detection, _ = best_detection(events, Prior(events, plan), peaks, settings.integrator)
     clock = [time.process_time()]
-    for _ in range(50):
+    for _ in range(10):
         assess(events, detection, lightcurve, plan.star, significant=True)
         clock.append(time.process_time())
     return 1e3 * float(np.median(np.diff(clock)))
@@ -115,7 +115,8 @@ def main() -> None:
             title = f"Planets in real {mission} light curves"
             print_table(title, ["Disposition", "Planets"], tally.most_common())
     elif arguments.part == "time":
-        print(f"\nFit and vetting of one planet in a TESS sector: {milliseconds():.1f} ms")
+        typical = np.mean([milliseconds(arguments.seed + star) for star in range(12)])
+        print(f"\nFit and vetting of one planet in a TESS sector: {typical:.1f} ms")
     else:
         print_table(
             "Real stars", ["Star", "Period, d", "Disposition", "Flags"], map(real_star, REAL_STARS)

@@ -96,8 +96,8 @@ def main() -> None:
     parser.add_argument(
         "--count",
         type=int,
-        default=400,
-        help="planets or binaries; an eighth as many for each real mission",
+        default=240,
+        help="planets or binaries; a third as many for each real mission",
     )
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
@@ -111,7 +111,7 @@ def main() -> None:
         print_table("Simulated planets", ["Disposition", "Planets"], tally.most_common())
     elif arguments.part == "injected":
         for mission in ("Kepler", "TESS"):
-            tally = Counter(planets_in_real_stars(mission, arguments.count // 8, arguments.seed))
+            tally = Counter(planets_in_real_stars(mission, arguments.count // 3, arguments.seed))
             title = f"Planets in real {mission} light curves"
             print_table(title, ["Disposition", "Planets"], tally.most_common())
     elif arguments.part == "time":

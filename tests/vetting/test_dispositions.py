@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import transitsig
+from transitsig.inference.fit import template_solution
 from transitsig.noise.events import Events
 from transitsig.orbit import Planet
 from transitsig.simulation import make_planet, simulate
@@ -13,6 +14,7 @@ from transitsig.star import Star
 from transitsig.transit import Ephemeris
 from transitsig.vetting import Verdict, assess
 from transitsig.vetting.flags import FLAGS
+from transitsig.vetting.fold import Fold
 
 
 def outcome(result):
@@ -171,6 +173,14 @@ def test_a_smooth_wave_is_a_false_alarm(kepler, cycles):
     disposition, flags = outcome(kepler.assess(wave, Ephemeris(0.9, 132.0, 0.12)))
     assert disposition == "false_alarm"
     assert flags & {"sinusoid", "brightening"}
+
+
+def test_a_deep_single_transit_does_not_pass_for_a_wave(kepler):
+    planet, single = make_planet(1.1, 30, 132.0), make_planet(900.0, 20000, 300.0)
+    noise = kepler.events(kepler.train(planet) + kepler.train(single)).noise
+    events = Events(replace(noise, strong=abs(kepler.time - 300) < 0.6), kepler.quiet)
+    solution = template_solution(events, planet.ephemeris, planet.depth)
+    assert Fold(events, solution).wave_ratio(transit_gain=10**2) < 0.2
 
 
 @pytest.mark.parametrize("partner", [0, 0.12])

@@ -15,6 +15,7 @@ _BINS_PER_DURATION = 8
 _HARMONICS = (1, 2, 3)
 _SMOOTH = 0.3  # cycles in one duration; a sum of faster waves could draw the transit itself
 _CLEARLY_NO_WAVE = 0.4
+_FEW_STRONG = 0.1  # of the cells; more may be the troughs of a wave
 _PHASE_CURVE_CHI2 = 25.0
 _ROOM_FOR_PHASE_CURVE = 5  # durations
 
@@ -63,8 +64,17 @@ class Fold:
         rough = ratio_of(self._rough_waves(self.fold(weighted), _HARMONICS))
         if rough < _CLEARLY_NO_WAVE:
             return rough
-        time = self.time - self.ephemeris.epoch
-        return ratio_of([fit_sinusoid(time, k / period, weighted, self.weigh) for k in _HARMONICS])
+        events, noise = self.events, self.events.noise
+        # A lone deep event, such as another planet's transit, has power at every period.
+        if 0 < noise.strong[self.cells].mean() < _FEW_STRONG:
+            events = Events(noise.quiet, reference=events)
+        cells = np.flatnonzero(events.noise.usable)
+        time, weighted = (
+            noise.cells.time[cells] - self.ephemeris.epoch,
+            events.weighted(cells, duration),
+        )
+        weigh = partial(events.weigh, cells, duration=duration)
+        return ratio_of([fit_sinusoid(time, k / period, weighted, weigh) for k in _HARMONICS])
 
     def without_phase_curve(self, phase: float, duration: float) -> Floats:
         """The residual less two harmonics, if it has them. A dip at this phase is left alone."""

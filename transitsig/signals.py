@@ -136,7 +136,7 @@ def find_signals(
         plan.duration_range,
         ln_trials_factor(weakest.ln_bayes_factor, weakest.energy),
         signals,
-        tuple(find_single_transits(rest, lightcurve, plan.star, settings.alpha)),
+        tuple(find_single_transits(rest, plan.star, settings.alpha)),
         events.noise,
         events.noise.trend(),
         periodogram,

@@ -72,3 +72,11 @@ def test_an_ultra_short_period_is_not_taken_for_spectral_lines(mission, period, 
     (row,) = one_row_each([planet], rows, star.time)
     assert row["disposition"] == "candidate", summary(rows)
     assert_whole(row, planet, star)
+
+
+def test_a_long_deep_lone_transit_keeps_its_edges():
+    star = simulate("kepler", days=180, seed=4)
+    planet = make_planet(400, 8000, star.time[0] + 75)
+    (single,) = search_arrays(changed(star, planet)).table("single_transits")
+    assert single["duration_hours"] == pytest.approx(24 * planet.duration, rel=0.1)
+    assert single["depth_ppm"] == pytest.approx(8000, rel=0.1)

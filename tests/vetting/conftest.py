@@ -44,7 +44,7 @@ class Bench:
         )
 
     def singles(self, signal):
-        return find_single_transits(self.events(signal), self.lightcurve, self.star, 0.01)
+        return find_single_transits(self.events(signal), self.star, 0.01)
 
     def times(self, ephemeris):
         return ephemeris.times(self.time[0], self.time[-1])

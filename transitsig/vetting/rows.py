@@ -35,7 +35,7 @@ class Verdict:
     centroid_shift_sigma: float = column("Significance of the centroid's shift in transit.")
     centroid_offset_pixels: float = column("Distance to the dimming source that the shift implies.")
     centroid_offset_err_pixels: float = column("Its error.")
-    allowed_periods_days: str = column("With two transits: the periods that the gaps leave open.")
+    allowed_periods_days: str = column("If in doubt, the periods that the gaps leave open.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,6 @@ import math
 import numpy as np
 from scipy.special import log_ndtr
 
-from transitsig.lightcurve import LightCurve
 from transitsig.noise.events import Events
 from transitsig.star import Star
 from transitsig.vetting.lone_shapes import LoneEvent, lone_events
@@ -20,9 +19,7 @@ _PRIOR_STRENGTH = 4.0  # the prior counts as this many defects
 _DURATION_RANGE = (0.35, 1.35)  # of a central transit's: nine in ten planets
 
 
-def find_single_transits(
-    events: Events, lightcurve: LightCurve, star: Star, alpha: float
-) -> tuple[SingleTransit, ...]:
+def find_single_transits(events: Events, star: Star, alpha: float) -> tuple[SingleTransit, ...]:
     """The lone transits with p below alpha, in time order. `events` holds no periodic signal."""
     dips = lone_events(events, 1)
     if not dips:

@@ -40,11 +40,14 @@ class Noise:
         """C⁻¹x."""
         return self.precision.weigh(self.flux) - self.lines * self.usable
 
-    @cached_property
+    @property
     def quiet(self) -> "Noise":
         """The same data without their strong events."""
-        if not (self.strong & self.usable).any():
-            return self
+        # Caching `self` would make a cycle, which holds every array until a collection.
+        return self._masked if (self.strong & self.usable).any() else self
+
+    @cached_property
+    def _masked(self) -> "Noise":
         return replace(self, removed=self.removed | self.strong)
 
     def trend(self) -> Floats:

@@ -68,7 +68,8 @@ def fit_transits(events: Events, ephemeris: Ephemeris, depth: float) -> Solution
         if sharper := unblurred(events, solution.schedule, duration):
             schedule, duration = sharper
             signal, weight, _ = events.measure(schedule.times, duration)
-            return _settle(events, _start(events, schedule, duration, signal.sum() / weight.sum()))
+            again = _start(events, schedule, duration, signal.sum() / weight.sum())
+            return _settle(events, again) if _has_data(again) else solution
         schedule = follow_strays(events, solution.schedule, duration, depth)
         if schedule.delays.any() or solution.delays.scatter_sigma() > _WANDERING_SIGMA:
             # Each round costs a transform, so take the first step on what is known already.
@@ -77,8 +78,14 @@ def fit_transits(events: Events, ephemeris: Ephemeris, depth: float) -> Solution
                 _shifts(schedule, pull, solution.delays.weight, duration), solution.delays.weight
             )
             aligned = _examine(events, schedule, solution.model, solution.nearby.outliers)
-            return _settle(events, replace(aligned, posterior=solution.posterior))
+            if _has_data(aligned):
+                return _settle(events, replace(aligned, posterior=solution.posterior))
     return solution
+
+
+def _has_data(solution: Solution) -> bool:
+    """Ramps beside gaps can draw every transit into a gap, where nothing is left to fit."""
+    return bool(solution.depths.weight.max() > 0 and solution.delays.weight.max() > 0)
 
 
 def _settle(events: Events, solution: Solution) -> Solution:
@@ -100,7 +107,10 @@ def _settle(events: Events, solution: Solution) -> Solution:
             line_moved = schedule.predicted - solution.schedule.predicted
             delays = replace(solution.delays, values=solution.delays.values - line_moved)
             return Solution(schedule, better, nearby, posterior, solution.depths, delays)
-        solution = replace(_examine(events, schedule, better, nearby.outliers), posterior=posterior)
+        stepped = _examine(events, schedule, better, nearby.outliers)
+        if not _has_data(stepped):
+            return replace(solution, posterior=posterior)
+        solution = replace(stepped, posterior=posterior)
         # After a long step the grid may have closed in on the wrong one of two modes.
         grid = posterior if moved < _FAR * solution.depths.snr**2 + 100 else None
     return solution

@@ -50,7 +50,7 @@ class Schedule:
         """Move the transits, and draw the line through them again."""
         delays = self.delays + shifts
         # Strong transits count alike: they scatter about the line by more than their errors.
-        root = np.sqrt(np.minimum(weight, np.median(weight)) / weight.max() + 1e-6)
+        root = np.sqrt(np.minimum(weight, np.median(weight)) / (weight.max() or 1) + 1e-6)
         line = np.linalg.lstsq(self.design * root[:, None], delays * root)[0]
         delays = (delays - self.design @ line) * self.wanders
         return replace(

@@ -69,7 +69,7 @@ def find_signals(
     periodogram = peaks.period, rough
     found: list[Found] = []
     rows: list[_Row] = []
-    hiding = True
+    flux, hiding = first.cells.flux, True
     for _ in range(MOST_SIGNALS):
         progress(f"Refining peaks for signal {len(found) + 1}", 0.0)
         best, peak = best_detection(events, prior, peaks, settings.integrator)
@@ -80,7 +80,7 @@ def find_signals(
         if best.p_value >= settings.alpha:
             rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), events, None))
             break
-        earlier, _ = data_without(first, found)
+        earlier = flux
         found = with_new(found, best, peak, settings.integrator)
         flux, removed = data_without(first, found)
         if (first.usable & ~removed).sum() < _LEAST_DATA_LEFT * first.usable.sum():

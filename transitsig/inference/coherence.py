@@ -25,8 +25,8 @@ def fold_scale(events: Events, ephemeris: Ephemeris) -> FoldScale:
     noise remembers the last transit. The variance also does when the star itself varies at this
     period, which shows at the other phases of the fold.
     """
-    cells, noise = events.noise.cells, events.noise
-    times = ephemeris.times(cells.time[0], cells.time[-1])
+    noise = events.noise
+    times = events.transit_times(ephemeris)
     overlap, information, _ = events.measure(times, ephemeris.duration)
     if not information.any():
         return FoldScale()
@@ -42,7 +42,9 @@ def fold_scale(events: Events, ephemeris: Ephemeris) -> FoldScale:
     if seen.sum() >= _FEWEST_TRANSITS and ephemeris.period <= _LONGEST_COHERENT_PERIOD:
         # Where the signal has been removed, that is cleaner than taking its template away.
         rest = events.reference or events
-        residual = rest.noise.weighted - (rest is events) * response * overlap.sum() / whole
+        residual = rest.noise.weighted
+        if rest is events:
+            residual = residual - response * overlap.sum() / whole
         variance *= _variability(rest, ephemeris, times[seen], residual, gain)
     return FoldScale(gain, variance)
 

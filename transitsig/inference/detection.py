@@ -60,7 +60,7 @@ class Peak:
 def judge(events: Events, prior: Prior, start: Floats, rounds: int) -> Peak:
     """Climb the posterior that is fair to this template: p₀ is learned without its transits."""
     ephemeris, ln_density = Ephemeris(*start), GAUSSIAN
-    times = ephemeris.times(events.series.time[0], events.series.time[-1])
+    times = events.transit_times(ephemeris)
     if events.noise.empirical:
         reach = ephemeris.duration * (2.0 if events.is_deep(ephemeris) else 0.4)
         reach = min(reach, ephemeris.period / 6)

@@ -60,8 +60,7 @@ class Schedule:
 
 def observed_schedule(events: Events, ephemeris: Ephemeris) -> Schedule:
     """The transits that have data, counted from a well-observed one near the middle."""
-    time = events.noise.cells.time
-    times = ephemeris.times(time[0], time[-1])
+    times = events.transit_times(ephemeris)
     _, weight, coverage = events.measure(times, ephemeris.duration)
     seen = coverage >= min(0.1, coverage.max())
     times, weight, coverage = times[seen], weight[seen], coverage[seen]

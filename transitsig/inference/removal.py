@@ -37,7 +37,7 @@ def transit_cells(cells: Cells, times: Floats, duration: float, period: float) -
 def without_intruders(events: Events, ephemeris: Ephemeris) -> Events:
     """Mask the odd transit that a far stronger event covers: a glitch, or another planet's."""
     noise, duration = events.noise, ephemeris.duration
-    times = ephemeris.times(noise.cells.time[0], noise.cells.time[-1])
+    times = events.transit_times(ephemeris)
     overlap, information, covered = events.measure(times, duration)
     seen = covered >= OBSERVED_SHARE
     if not noise.empirical or seen.sum() < _FEWEST_TO_OUTVOTE:
@@ -62,7 +62,7 @@ def footprint(events: Events, detection: Detection, always_mask: bool = False) -
         start = np.array([[ephemeris.period, ephemeris.epoch, ephemeris.duration]])
         tops, _ = climb(likelihood, lambda _, trains: trains.snr, start, rounds=5)
         ephemeris, depth = Ephemeris(*tops[0].tolist()), float(likelihood(tops).depth[0])
-    times = ephemeris.times(cells.time[0], cells.time[-1])
+    times = events.transit_times(ephemeris)
     if detection.single_snr > STRONG_SNR:
         times = np.r_[times, _displaced_transits(events, ephemeris, times, depth)]
     return Footprint(
@@ -98,7 +98,7 @@ def lies_on(events: Events, new: Detection, old: Detection) -> bool:
 
 
 def _weighted_times(events: Events, ephemeris: Ephemeris) -> tuple[Floats, Floats]:
-    times = ephemeris.times(events.series.time[0], events.series.time[-1])
+    times = events.transit_times(ephemeris)
     _, information, _ = events.measure(times, ephemeris.duration)
     return times, information / information.sum()
 

@@ -196,10 +196,13 @@ class Events:
         overlap, information, _ = self.measure(times, duration)
         return overlap / np.sqrt(np.maximum(information, 1e-30))
 
+    def transit_times(self, ephemeris: Ephemeris) -> Floats:
+        """Its mid-transits from the first cell to the last, whether observed or not."""
+        return ephemeris.times(self.series.time[0], self.series.time[-1])
+
     def is_deep(self, ephemeris: Ephemeris) -> bool:
         """Whether most of its transits are so strong that the filter rings around them."""
-        times = ephemeris.times(self.series.time[0], self.series.time[-1])
-        snr = self.snr(times, ephemeris.duration)
+        snr = self.snr(self.transit_times(ephemeris), ephemeris.duration)
         return bool(2 * np.sum(snr > 2 * STRONG_SNR) > np.count_nonzero(snr))
 
     def table_number(self, duration: float) -> int:

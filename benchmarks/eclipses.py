@@ -7,9 +7,9 @@ import batman
 import numpy as np
 from common import Host, from_transit
 
-from transitsig.lightcurve import LightCurve
+from transitsig.core.lightcurve import LightCurve
+from transitsig.core.settings import Settings
 from transitsig.pipeline import search_lightcurve
-from transitsig.settings import Settings
 from transitsig.simulation import simulate
 
 BINARY_KINDS = ("equal", "unequal", "eccentric", "grazing")

@@ -39,7 +39,7 @@ _NULL_TRIALS, _INJECTIONS, _BATCH = 20, 40, 40
 
 
 def _simulate(name: str, path: Path) -> None:
-    from transitsig.io.simulated_fits import write_simulation
+    from transitsig.results.simulated_fits import write_simulation
     from transitsig.simulation import make_planet, simulate
 
     arguments, density, planets = _SIMULATED[name]

@@ -28,7 +28,7 @@ class Measured(NamedTuple):
 
 def simulate_stars(folder: Path, tess: int, kepler: int) -> list[Path]:
     """The Kepler stars are spread evenly, so that every part of a run has the same mix."""
-    from transitsig.io.simulated_fits import write_simulation
+    from transitsig.results.simulated_fits import write_simulation
     from transitsig.simulation import MISSIONS, make_planet, simulate
 
     paths, total = [], tess + kepler

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from transitsig.io.result import records
-from transitsig.io.schema import TABLES
+from transitsig.results.result import records
+from transitsig.results.schema import TABLES
 from transitsig.survey.journal import pack
 from transitsig.survey.runner import Product
 from transitsig.survey.star_job import StarTask

@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from transitsig.cli.options import describe
-from transitsig.io.schema import TABLES
-from transitsig.settings import Settings
+from transitsig.core.settings import Settings
+from transitsig.results.schema import TABLES
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 PAGES = [Path(__file__).with_name(name) for name in ("usage.md", "results.md")]

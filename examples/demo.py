@@ -10,8 +10,8 @@ import transitsig
 from transitsig.cli.progress import show_progress
 from transitsig.cli.summary import print_summary
 from transitsig.cli.terminal import print_table
-from transitsig.io.simulated_fits import write_simulation
 from transitsig.report.document import write_report
+from transitsig.results.simulated_fits import write_simulation
 from transitsig.simulation import make_planet, simulate
 
 PLANETS = [

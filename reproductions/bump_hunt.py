@@ -9,7 +9,7 @@ from scipy.special import ndtr, xlogy
 
 from reproductions import harness
 from reproductions.harness import Claim, Job
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.stats import significance
 from transitsig.stats.linear import fit_linear
 from transitsig.stats.volume import ln_posterior_volume

@@ -9,9 +9,9 @@ import numpy as np
 from reproductions import harness
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import CADENCE, SyntheticStar, displaced, peak_widths
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.transit import Ephemeris, template
 from transitsig.stats.volume import laplace_covariance
-from transitsig.transit import Ephemeris, template
 
 _AXES = ("period (d)", "epoch (d)", "ln duration")
 _SPAN = np.array([1.3, 1.3, 1.8])  # of each axis, in rough widths of the peak

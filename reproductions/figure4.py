@@ -9,7 +9,7 @@ from scipy import stats
 from reproductions import harness
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import INTEGRATORS, PRIORS
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.stats.significance import ln_trials_factor, log_p_value
 
 

@@ -10,13 +10,13 @@ from scipy import integrate, stats
 from reproductions import harness
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import CADENCE, Search, SyntheticStar, displaced, peak_widths
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.transit import Ephemeris, template
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
 from transitsig.noise.events import Events
 from transitsig.noise.fisher import fisher_information
 from transitsig.noise.spectrum import Spectrum
 from transitsig.stats.volume import ln_posterior_volume
-from transitsig.transit import Ephemeris, template
 
 _VOLUME, _FISHER = "1 / V_post", "Fisher matrix"
 _CLOSE = 0.1  # in KS distance: the Fisher matrix treats peaks as Gaussian, so it only approximates

@@ -7,7 +7,7 @@ import numpy as np
 from reproductions import harness
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import PLAIN, PRIORS
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 _TESTS = (*PRIORS, PLAIN)
 _RATES = np.geomspace(0.01, 1, 41)

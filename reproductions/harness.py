@@ -15,7 +15,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from scipy import stats
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 LEVEL = 0.01  # of every statistical test of an agreement
 

@@ -6,9 +6,9 @@ from rich.progress import track
 from reproductions import harness
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import CADENCE, PLAIN, SyntheticStar
-from transitsig.orbit import Planet
-from transitsig.star import CatalogueValues, describe_star
-from transitsig.transit import Ephemeris
+from transitsig.core.orbit import Planet
+from transitsig.core.star import CatalogueValues, describe_star
+from transitsig.core.transit import Ephemeris
 
 _RADIUS_RATIO = 0.012  # sets only the shape: the depth is scaled to the SNR
 _ECCENTRICITY_BETA = (0.867, 3.03)

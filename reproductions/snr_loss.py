@@ -7,7 +7,7 @@ import numpy as np
 from reproductions import harness
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import CADENCE, SyntheticStar
-from transitsig.transit import template
+from transitsig.core.transit import template
 
 _RATIOS = 2.0 ** np.linspace(-2.5, 1, 29)
 

@@ -8,15 +8,15 @@ import numpy as np
 from scipy import fft
 
 from transitsig import Settings, pipeline
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.lightcurve import LightCurve, Segment
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.detection import Detection, Peak
 from transitsig.inference.prior import Prior
 from transitsig.inference.selection import best_detection, refined_peaks
-from transitsig.lightcurve import LightCurve, Segment
 from transitsig.noise.events import Events
 from transitsig.scan.peaks import Peaks, scan
 from transitsig.simulation import MISSIONS
-from transitsig.transit import Ephemeris
 
 PRIORS = ("circular", "wide", "realistic")
 PLAIN = "likelihood ratio"  # the test that ranks the wide prior's templates by SNR alone

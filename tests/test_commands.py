@@ -7,7 +7,7 @@ import pytest
 
 from transitsig import SearchResult, Settings, search
 from transitsig.cli.group import COMMANDS, run
-from transitsig.io.simulated_fits import write_simulation
+from transitsig.results.simulated_fits import write_simulation
 from transitsig.simulation import make_planet, simulate
 
 PLANETS = [make_planet(3.1, 900, 1326.0), make_planet(5.7, 700, 1327.3)]

@@ -2,7 +2,7 @@ import runpy
 from pathlib import Path
 
 from transitsig.cli.group import COMMANDS
-from transitsig.io.schema import TABLES
+from transitsig.results.schema import TABLES
 
 DOCS = Path(__file__).parents[1] / "docs"
 

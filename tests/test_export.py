@@ -6,8 +6,8 @@ from astropy.table import Table
 
 from transitsig import SearchResult, Settings
 from transitsig.cli.group import run
-from transitsig.io.result import assemble
-from transitsig.io.targets import Target
+from transitsig.results.result import assemble
+from transitsig.results.targets import Target
 
 PERIOD = 0.1 + 0.2  # needs all 17 digits
 

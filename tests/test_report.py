@@ -8,12 +8,12 @@ from matplotlib.text import Text
 
 from transitsig import SearchResult, Settings, search
 from transitsig.cli.group import run
-from transitsig.io.result import map_text, records
-from transitsig.io.schema import TABLES
 from transitsig.report.document import pages, write_report
 from transitsig.report.numbers import p_value_text, with_error
 from transitsig.report.photometry import Photometry, binned
 from transitsig.report.timeline import Timeline
+from transitsig.results.result import map_text, records
+from transitsig.results.schema import TABLES
 from transitsig.simulation import make_planet, simulate
 
 PLANET = make_planet(3.1, 2000, 1326.0)

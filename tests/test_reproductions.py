@@ -14,8 +14,8 @@ from reproductions import harness, injections, nulls, table
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import CADENCE, SyntheticStar
 from transitsig import Settings, pipeline
+from transitsig.core.transit import template
 from transitsig.stats.significance import sigma_from_log_p
-from transitsig.transit import template
 
 ROOT = Path(__file__).parents[1]
 

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from transitsig import InputError, SearchResult, Settings, TransitsigError, __version__
 from transitsig.cli.group import run
-from transitsig.columns import Column
-from transitsig.io.atomic import replacing
-from transitsig.io.result import records
-from transitsig.io.schema import TABLES
-from transitsig.io.targets import Target
+from transitsig.core.atomic import replacing
+from transitsig.core.columns import Column
+from transitsig.results.result import records
+from transitsig.results.schema import TABLES
+from transitsig.results.targets import Target
 
 VALUES = {
     float: st.floats(),

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from transitsig import Settings
-from transitsig.io.sources import read_lightcurve
-from transitsig.lightcurve import Segment
+from transitsig.core.lightcurve import Segment
 from transitsig.noise.drifting import DriftingRegression, Prior
 from transitsig.noise.roll import remove_roll
+from transitsig.readers.sources import read_lightcurve
 
 NOISE = 1e-4
 LONG_CADENCE = 0.0204336

@@ -4,7 +4,7 @@ from astropy.io import fits
 
 from transitsig import Settings, SettingsError
 from transitsig.cli.group import run
-from transitsig.io.sources import read_lightcurve
+from transitsig.readers.sources import read_lightcurve
 from transitsig.simulation import make_planet, simulate
 
 SILENT = {"white_ppm": 0, "spots_ppm": 0, "granulation_ppm": 0, "outlier_fraction": 0}

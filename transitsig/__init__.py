@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from transitsig.errors import InputError, SettingsError, TransitsigError
-    from transitsig.io.result import SearchResult
+    from transitsig.core.errors import InputError, SettingsError, TransitsigError
+    from transitsig.core.settings import Settings
     from transitsig.pipeline import search
-    from transitsig.settings import Settings
+    from transitsig.results.result import SearchResult
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "SearchResult", "Settings", "SettingsError", "TransitsigError", "search"]
 
 _HOMES = {
-    "InputError": "errors",
-    "SearchResult": "io.result",
-    "Settings": "settings",
-    "SettingsError": "errors",
-    "TransitsigError": "errors",
+    "InputError": "core.errors",
+    "SearchResult": "results.result",
+    "Settings": "core.settings",
+    "SettingsError": "core.errors",
+    "TransitsigError": "core.errors",
     "search": "pipeline",
 }
 

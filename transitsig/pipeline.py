@@ -13,26 +13,26 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from transitsig.compiled import threads
-from transitsig.errors import InputError
+from transitsig.core.compiled import threads
+from transitsig.core.errors import InputError
+from transitsig.core.lightcurve import LightCurve
+from transitsig.core.settings import Settings
+from transitsig.core.star import describe_star
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.removal import transit_cells
-from transitsig.io.result import SearchResult
-from transitsig.io.sources import read_lightcurve
-from transitsig.io.tabulate import tabulate
-from transitsig.lightcurve import LightCurve
 from transitsig.noise.cells import make_cells
 from transitsig.noise.event_table import table_durations
 from transitsig.noise.events import Events
 from transitsig.noise.model import Noise
 from transitsig.noise.roll import remove_roll
 from transitsig.noise.whiten import learn_noise
+from transitsig.readers.sources import read_lightcurve
+from transitsig.results.result import SearchResult
+from transitsig.results.tabulate import tabulate
 from transitsig.scan import peaks as scanning
 from transitsig.scan.peaks import Peaks
 from transitsig.scan.plan import Plan, make_plan
-from transitsig.settings import Settings
 from transitsig.signals import Progress, find_signals
-from transitsig.star import describe_star
-from transitsig.transit import Ephemeris
 
 _FULL_DATE = 2_400_000  # an epoch beyond this is a whole Julian date
 

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from transitsig.arrays import Floats
-from transitsig.errors import InputError
+from transitsig.core.arrays import Floats
+from transitsig.core.errors import InputError
+from transitsig.core.lightcurve import LightCurve
+from transitsig.core.settings import Settings
+from transitsig.core.star import Star
 from transitsig.inference.detection import Detection, with_gaussian_p_value
 from transitsig.inference.found import Found, data_without, measure_again, put_back, with_new
 from transitsig.inference.null_trials import run_null_trials, with_null_trials
@@ -13,14 +16,11 @@ from transitsig.inference.prior import Prior
 from transitsig.inference.removal import without_intruders
 from transitsig.inference.second_look import behind_the_lines
 from transitsig.inference.selection import at_best_alias, best_detection
-from transitsig.lightcurve import LightCurve
 from transitsig.noise.events import Events
 from transitsig.noise.model import Noise
 from transitsig.noise.whiten import relearn_noise
 from transitsig.scan.peaks import Peaks, scan
 from transitsig.scan.plan import Plan
-from transitsig.settings import Settings
-from transitsig.star import Star
 from transitsig.stats.significance import ln_trials_factor
 from transitsig.vetting import Assessment, SingleTransit, assess
 from transitsig.vetting.singles import find_single_transits

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
-from transitsig.errors import SettingsError
-from transitsig.lightcurve import LightCurve, Segment
-from transitsig.orbit import Planet
-from transitsig.star import SUN_LOGG, CatalogueValues, Star
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.errors import SettingsError
+from transitsig.core.lightcurve import LightCurve, Segment
+from transitsig.core.orbit import Planet
+from transitsig.core.star import SUN_LOGG, CatalogueValues, Star
 
 SUN = CatalogueValues(radius=1.0, mass=1.0, logg=SUN_LOGG, teff=5772.0)
 MOST_CADENCES = 20_000_000

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from transitsig import Settings, search
+from transitsig.core.transit import Ephemeris
 from transitsig.noise.events import Events
 from transitsig.pipeline import plan_search, search_lightcurve, whiten
 from transitsig.simulation import MISSIONS, make_planet
-from transitsig.transit import Ephemeris
 
 CADENCE = MISSIONS["kepler"].cadence
 

@@ -9,7 +9,7 @@ from astropy.io import fits
 from core_samples import changed, rows_for, search_arrays, significant, summary
 
 from transitsig import Settings, search
-from transitsig.io.simulated_fits import write_simulation
+from transitsig.results.simulated_fits import write_simulation
 from transitsig.simulation import make_planet
 
 # Each depth, in ppm, gives an SNR of 10 to 15.

@@ -7,7 +7,7 @@ import pytest
 from core_samples import observed
 
 from transitsig import Settings, search
-from transitsig.io.simulated_fits import write_simulation
+from transitsig.results.simulated_fits import write_simulation
 from transitsig.simulation import make_planet, simulate
 
 SETTINGS = Settings(threads=1, stellar_density=1)

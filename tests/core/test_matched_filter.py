@@ -10,14 +10,14 @@ from core_samples import CADENCE, rows_for
 from scipy import linalg
 
 from transitsig import Settings, search
+from transitsig.core.lightcurve import LightCurve, Segment
+from transitsig.core.transit import LIMB_DARKENING, Ephemeris, template
 from transitsig.inference.coherence import fold_scale
 from transitsig.inference.likelihood import Likelihood
-from transitsig.lightcurve import LightCurve, Segment
 from transitsig.noise.cells import LONGEST_BRIDGED_GAP
 from transitsig.noise.events import Events
 from transitsig.pipeline import ingest, whiten
 from transitsig.simulation import make_planet
-from transitsig.transit import LIMB_DARKENING, Ephemeris, template
 
 WHITE = 1e-4
 GAUSSIAN = Settings(noise="gaussian", threads=1)

@@ -5,11 +5,11 @@ import pytest
 from core_samples import Learned, is_planet
 from numpy.lib.stride_tricks import sliding_window_view
 
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.prior import Prior
 from transitsig.inference.selection import best_detection
 from transitsig.scan.peaks import scan
 from transitsig.simulation import simulate
-from transitsig.transit import Ephemeris
 
 STARS, PLANETS_EACH = 10, 20
 MISSIONS = {"kepler": ({"days": 180}, {"period_min": 2}), "tess": ({}, {})}

@@ -8,9 +8,9 @@ import pytest
 from core_samples import changed, result_of, rows_for, rows_of, significant
 
 from transitsig import InputError, Settings, search
+from transitsig.core.star import CatalogueValues
 from transitsig.pipeline import plan_search
 from transitsig.simulation import make_planet, simulate
-from transitsig.star import CatalogueValues
 
 PLANET = make_planet(9.7, 400, 134.0)  # lasts 3.8 h
 

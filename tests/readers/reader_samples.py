@@ -6,7 +6,7 @@ import numpy as np
 from astropy.io import fits
 
 from transitsig import Settings
-from transitsig.io.sources import read_lightcurve
+from transitsig.readers.sources import read_lightcurve
 
 HALF_HOUR, TWO_MINUTES = 1 / 48, 1 / 720
 DEPTH = 0.01

@@ -8,8 +8,8 @@ from mast_stand_in import StandIn
 from reader_samples import DEPTH, TWO_MINUTES, kepler, qlp, read, series, spoc
 
 from transitsig.cli.group import run
-from transitsig.io.cache import fetch, star_folder
-from transitsig.io.mast import FetchError, NoData
+from transitsig.readers.cache import fetch, star_folder
+from transitsig.readers.mast import FetchError, NoData
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def mast(monkeypatch, tmp_path):
         return send(adapter, request, **options | {"proxies": {}})
 
     monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", to_loopback)
-    monkeypatch.setattr("transitsig.io.mast.RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr("transitsig.readers.mast.RETRY_PAUSES", (0, 0))
     monkeypatch.setenv("TRANSITSIG_CACHE", str(tmp_path / "cache"))
     earlier = set(threading.enumerate())
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -123,7 +123,7 @@ def test_the_cache_heals(mast, victim):
 
 @pytest.mark.parametrize("fault", ["outage", "cut", "short", "web page", "hang"])
 def test_a_broken_download_is_retried_and_never_kept(mast, monkeypatch, fault):
-    monkeypatch.setattr("transitsig.io.mast.STALL_TIMEOUT", 0.5 if fault == "hang" else 30)
+    monkeypatch.setattr("transitsig.readers.mast.STALL_TIMEOUT", 0.5 if fault == "hang" else 30)
     content = add_sector(mast, 1)
     add_sector(mast, 2)
     mast.faults["s1-77_lc.fits"] = [fault] * 4
@@ -137,7 +137,7 @@ def test_a_broken_download_is_retried_and_never_kept(mast, monkeypatch, fault):
     ("fault", "cause"), [("outage", "HTTP 503"), ("hang", "timed out"), ("web page", "failed")]
 )
 def test_an_outage_is_not_reported_as_no_data(mast, monkeypatch, fault, cause):
-    monkeypatch.setattr("transitsig.io.mast.SEARCH_TIMEOUT", 0.3 if fault == "hang" else 60)
+    monkeypatch.setattr("transitsig.readers.mast.SEARCH_TIMEOUT", 0.3 if fault == "hang" else 60)
     add_sector(mast, 1)
     mast.faults["search"] = [fault] * 3
     with pytest.raises(FetchError, match=cause):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from reader_samples import assert_holds, fits_bytes, kepler, qlp, read, save, series, spoc
 
 from transitsig import InputError
-from transitsig.io.readers.mission import read_plain_table
-from transitsig.io.sources import read_identifier
+from transitsig.readers.mission import read_plain_table
+from transitsig.readers.sources import read_identifier
 
 TIME, FLUX = series()
 NO_FLAGS = np.zeros(len(TIME), np.int32)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from reader_samples import assert_holds, read, save, series
 
 from transitsig import InputError, SettingsError
-from transitsig.io.readers.cells import parse_cell
+from transitsig.readers.cells import parse_cell
 
 TIME, FLUX = series(150)
 ERROR = np.random.default_rng(1).normal(2e-4, 1e-6, len(TIME))

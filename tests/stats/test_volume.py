@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import ndtr
 
+from transitsig.core.transit import template
 from transitsig.stats.cubature import degree_seven_rule
 from transitsig.stats.volume import ln_posterior_volume
-from transitsig.transit import template
 
 METHODS = ["grid", "cubature", "laplace"]
 LN_ROOT_2PI = math.log(2 * math.pi) / 2

@@ -17,9 +17,9 @@ from scipy.stats import false_discovery_control
 
 import transitsig
 from transitsig.cli.group import run
-from transitsig.io.result import SearchResult
-from transitsig.io.simulated_fits import write_simulation
-from transitsig.settings import Settings
+from transitsig.core.settings import Settings
+from transitsig.results.result import SearchResult
+from transitsig.results.simulated_fits import write_simulation
 from transitsig.simulation import make_planet, simulate
 from transitsig.survey.batch import run_batch
 from transitsig.survey.cluster import Cluster

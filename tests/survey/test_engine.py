@@ -4,7 +4,7 @@ import psutil
 import pytest
 from survey_jobs import square
 
-from transitsig.errors import SettingsError
+from transitsig.core.errors import SettingsError
 from transitsig.survey.cluster import Cluster, Shard
 from transitsig.survey.engine import run_jobs
 

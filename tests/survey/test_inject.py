@@ -7,13 +7,13 @@ from scipy.stats import binomtest, kstest
 
 import transitsig
 from transitsig.cli.group import run
-from transitsig.io import container
-from transitsig.io.result import assemble, decoded
-from transitsig.io.simulated_fits import write_simulation
-from transitsig.orbit import Planet
-from transitsig.settings import Settings
+from transitsig.core.orbit import Planet
+from transitsig.core.settings import Settings
+from transitsig.core.star import describe_star
+from transitsig.results import container
+from transitsig.results.result import assemble, decoded
+from transitsig.results.simulated_fits import write_simulation
 from transitsig.simulation import make_planet, simulate
-from transitsig.star import describe_star
 from transitsig.survey.completeness import completeness_map
 from transitsig.survey.population import EARTH_RADIUS, Population, match, with_planet
 

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from transitsig.io.result import assemble
+from transitsig.results.result import assemble
 from transitsig.survey import journal as journal_module
 from transitsig.survey.journal import Journal, pack, read_blocks
 

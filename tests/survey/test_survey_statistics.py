@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from transitsig.io.result import assemble
+from transitsig.results.result import assemble
 from transitsig.survey.ephemerides import FLAG_BELOW_CHANCE, find_shared
 from transitsig.survey.summary import count_excess
 

@@ -7,8 +7,8 @@ from astropy.table import MaskedColumn, Table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from transitsig.errors import InputError, SettingsError
-from transitsig.settings import Settings
+from transitsig.core.errors import InputError, SettingsError
+from transitsig.core.settings import Settings
 from transitsig.survey.stars import SurveyStar
 from transitsig.survey.target_list import read_targets
 

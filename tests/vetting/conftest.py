@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from transitsig.core.settings import Settings
 from transitsig.noise.events import Events
 from transitsig.pipeline import learn_events, plan_search
-from transitsig.settings import Settings
 from transitsig.simulation import simulate
 from transitsig.vetting import assess
 from transitsig.vetting.singles import find_single_transits

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import transitsig
+from transitsig.core.orbit import Planet
+from transitsig.core.star import Star
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.fit import template_solution
 from transitsig.noise.events import Events
-from transitsig.orbit import Planet
 from transitsig.simulation import make_planet, simulate
-from transitsig.star import Star
-from transitsig.transit import Ephemeris
 from transitsig.vetting import Verdict, assess
 from transitsig.vetting.flags import FLAGS
 from transitsig.vetting.fold import Fold

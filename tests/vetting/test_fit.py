@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from transitsig.core.orbit import Planet
+from transitsig.core.star import Star
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.fit import template_solution
 from transitsig.inference.fit_profile import U2, Profiles
 from transitsig.inference.fit_series import Series
-from transitsig.orbit import Planet
 from transitsig.simulation import make_planet
-from transitsig.star import Star
-from transitsig.transit import Ephemeris
 
 
 @given(st.floats(0, 1.5), st.floats(0.01, 0.4), st.floats(0.05, 0.5), st.floats(0, 0.7))

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import transitsig
-from transitsig.orbit import Planet
+from transitsig.core.orbit import Planet
+from transitsig.core.transit import Ephemeris, template
 from transitsig.simulation import make_planet, simulate
-from transitsig.transit import Ephemeris, template
 
 
 def dip(bench, time, depth, duration=0.5):

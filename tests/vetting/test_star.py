@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from transitsig.settings import Settings
-from transitsig.star import CatalogueValues, describe_star
+from transitsig.core.settings import Settings
+from transitsig.core.star import CatalogueValues, describe_star
 
 
 @pytest.mark.parametrize("value", [-1.0, 1e-200, 1e200, math.inf])

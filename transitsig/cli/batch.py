@@ -9,7 +9,7 @@ from transitsig.cli.cluster_options import cluster_options, print_run
 from transitsig.cli.options import FILE, settings_options
 from transitsig.cli.progress import show_progress
 from transitsig.cli.terminal import one_line
-from transitsig.settings import Settings
+from transitsig.core.settings import Settings
 from transitsig.survey.cluster import Cluster, Shard
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import click
 
 from transitsig.cli.options import FILE, Parsed
 from transitsig.cli.terminal import note
-from transitsig.values import Choice
+from transitsig.core.values import Choice
 
 _FORMATS = Choice("csv", "ecsv", "fits")
 
@@ -27,9 +27,9 @@ def command(result: Path, output: Path | None, table: str, kind: str | None) -> 
       transitsig export star.h5 -o candidates.csv
       transitsig export star.h5 --table transits -o transits.fits
     """
-    from transitsig.io.atomic import replacing
-    from transitsig.io.export import FORMATS
-    from transitsig.io.result import SearchResult
+    from transitsig.core.atomic import replacing
+    from transitsig.results.export import FORMATS
+    from transitsig.results.result import SearchResult
 
     kind = kind or (output.suffix.lower().lstrip(".") if output else "csv")
     if kind not in FORMATS:

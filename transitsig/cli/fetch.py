@@ -4,7 +4,7 @@ import click
 
 from transitsig.cli.progress import show_progress
 from transitsig.cli.terminal import note
-from transitsig.errors import TransitsigError
+from transitsig.core.errors import TransitsigError
 
 
 @click.command("fetch")
@@ -23,7 +23,7 @@ def command(names: tuple[str, ...], refresh: bool) -> None:
       transitsig fetch "TIC 261136679" "KIC 11442793"
       TRANSITSIG_CACHE=data transitsig fetch "EPIC 201367065"
     """
-    from transitsig.io.cache import fetch, star_folder
+    from transitsig.readers.cache import fetch, star_folder
 
     try:
         folders = {name: star_folder(name) for name in names}

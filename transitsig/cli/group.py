@@ -7,7 +7,7 @@ import click
 
 from transitsig import __version__
 from transitsig.cli.terminal import one_line, show_warnings
-from transitsig.errors import SettingsError, TransitsigError
+from transitsig.core.errors import SettingsError, TransitsigError
 
 # The summaries stand here so that `--help` imports no command.
 COMMANDS = {

@@ -4,7 +4,7 @@ import click
 
 from transitsig.cli.options import FILE, settings_options
 from transitsig.cli.terminal import one_line
-from transitsig.settings import Settings
+from transitsig.core.settings import Settings
 
 
 @click.command()
@@ -22,8 +22,8 @@ def command(inputs: tuple[str, ...], output: Path, settings: Settings) -> None:
       transitsig score run.h5
     """
     from transitsig import pipeline
-    from transitsig.io.container import check_output
-    from transitsig.io.stages import Run
+    from transitsig.results.container import check_output
+    from transitsig.results.stages import Run
 
     check_output(output)
     lightcurve = pipeline.ingest(list(inputs), settings)

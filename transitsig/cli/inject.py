@@ -9,11 +9,11 @@ from transitsig.cli.cluster_options import cluster_options, print_run
 from transitsig.cli.options import FILE, settings_options
 from transitsig.cli.progress import show_progress
 from transitsig.cli.terminal import one_line, print_table
-from transitsig.settings import Settings
+from transitsig.core.settings import Settings
 from transitsig.survey.cluster import Cluster, Shard
 
 if TYPE_CHECKING:
-    from transitsig.arrays import Records
+    from transitsig.core.arrays import Records
 
 
 @click.command("inject")

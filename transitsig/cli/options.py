@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from transitsig.settings import Settings
-from transitsig.values import Kind
+from transitsig.core.settings import Settings
+from transitsig.core.values import Kind
 
 FILE = click.Path(path_type=Path, readable=False)  # the code that opens it names what is wrong
 Command = Callable[..., None]

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from transitsig.cli.terminal import note, print_table
-from transitsig.errors import InputError, SettingsError
-from transitsig.settings import Settings
+from transitsig.core.errors import InputError, SettingsError
+from transitsig.core.settings import Settings
 
 if TYPE_CHECKING:
-    from transitsig.lightcurve import LightCurve
+    from transitsig.core.lightcurve import LightCurve
     from transitsig.stats.sinusoids import Sinusoid
 
 _SHORTEST_DEFAULT = 0.02  # days; δ Scuti stars pulsate this fast
@@ -47,7 +47,7 @@ def command(inputs: tuple[str, ...], count: int, **options: Any) -> None:
     """
     import numpy as np
 
-    from transitsig.io.sources import read_lightcurve
+    from transitsig.readers.sources import read_lightcurve
     from transitsig.stats.sinusoids import find_sinusoids
 
     settings = Settings().updated({key: text for key, text in options.items() if text is not None})

@@ -7,7 +7,7 @@ from transitsig.cli.options import FILE, picture_path
 from transitsig.cli.terminal import note
 
 if TYPE_CHECKING:
-    from transitsig.io.result import SearchResult
+    from transitsig.results.result import SearchResult
 
 
 @click.command()
@@ -30,8 +30,8 @@ def command(result: Path, output: Path | None) -> None:
       transitsig report star.h5
       transitsig report star.h5 -o star.png
     """
-    from transitsig.errors import InputError
-    from transitsig.io.result import SearchResult
+    from transitsig.core.errors import InputError
+    from transitsig.results.result import SearchResult
 
     found = SearchResult.read(result)
     if not found.curves:

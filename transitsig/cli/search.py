@@ -5,7 +5,7 @@ import click
 from transitsig.cli.options import FILE, picture_path, settings_options
 from transitsig.cli.progress import show_progress
 from transitsig.cli.terminal import note
-from transitsig.settings import Settings
+from transitsig.core.settings import Settings
 
 
 @click.command()
@@ -31,8 +31,8 @@ def command(
     """
     from transitsig import pipeline
     from transitsig.cli.summary import print_summary
-    from transitsig.io.atomic import check_writable
-    from transitsig.io.container import check_output
+    from transitsig.core.atomic import check_writable
+    from transitsig.results.container import check_output
 
     # Before the work, so that a mistyped folder does not cost a search.
     if output:

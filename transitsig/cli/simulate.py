@@ -5,7 +5,7 @@ import click
 
 from transitsig.cli.options import FILE, Parsed
 from transitsig.cli.terminal import note, print_table
-from transitsig.values import Choice, Number, Whole
+from transitsig.core.values import Choice, Number, Whole
 
 _PPM = Parsed(Number("PPM", least=0, below=1e5))
 _DAYS = Parsed(Number("DAYS", above=0))
@@ -59,7 +59,7 @@ def command(output: Path, mission: str, planets: tuple[list[float], ...], **nois
       transitsig simulate -o two.fits --planet 12.3,250 --planet 88,400
       transitsig simulate -o tess.fits --mission tess --planet 3.1,900,1326.0,0.7
     """
-    from transitsig.io.simulated_fits import write_simulation
+    from transitsig.results.simulated_fits import write_simulation
     from transitsig.simulation import MISSIONS, make_planet, simulate
 
     start = MISSIONS[mission].start

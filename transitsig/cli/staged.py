@@ -9,8 +9,8 @@ import click
 from transitsig.cli.options import FILE, Changes, change_options
 from transitsig.cli.progress import show_progress
 from transitsig.cli.terminal import note
-from transitsig.errors import SettingsError
-from transitsig.settings import STAGES, Settings
+from transitsig.core.errors import SettingsError
+from transitsig.core.settings import STAGES, Settings
 
 
 def stage_command(stage: str, description: str) -> click.Command:
@@ -26,7 +26,7 @@ def stage_command(stage: str, description: str) -> click.Command:
 def _continue(path: Path, stage: str, changes: Changes) -> None:
     from transitsig import pipeline
     from transitsig.cli.summary import print_summary
-    from transitsig.io.stages import Run
+    from transitsig.results.stages import Run
 
     run = Run.read(path, before=stage)
     settings = changes.applied_to(run.settings)

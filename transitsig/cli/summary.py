@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from transitsig.cli.terminal import one_line, print_table
-from transitsig.io.result import SearchResult
 from transitsig.report.numbers import describe_search, p_value_text, rounded, time_scale
+from transitsig.results.result import SearchResult
 
 _COLOURS = {"candidate": "green", "eclipsing_binary": "yellow", "false_alarm": "red"}
 

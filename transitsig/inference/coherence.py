@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.likelihood import FoldScale
 from transitsig.noise.events import STRONG_SNR, Events
-from transitsig.transit import Ephemeris
 
 _FEWEST_TRANSITS = 6
 _LONGEST_COHERENT_PERIOD = 15.0  # days; slower variability has no power at a transit's time scale

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transitsig.arrays import Floats
-from transitsig.columns import column
+from transitsig.core.arrays import Floats
+from transitsig.core.columns import column
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.coherence import fold_scale
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
 from transitsig.inference.posterior import Posterior
@@ -14,7 +15,6 @@ from transitsig.inference.prior import Prior
 from transitsig.noise.events import STRONG_SNR, Events
 from transitsig.stats.significance import log_p_value, sigma_from_log_p
 from transitsig.stats.volume import Integrator
-from transitsig.transit import Ephemeris
 
 _BEYOND_DOUBT = 50.0  # energy; noise reaches about 25 in the widest search
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.star import Star, density_of_orbit
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.fit_likelihood import Neighbourhood, expand
 from transitsig.inference.fit_profile import U2, Profiles, bounded
 from transitsig.inference.fit_result import TransitFit
@@ -13,8 +15,6 @@ from transitsig.inference.fit_series import Series, ratio
 from transitsig.inference.fit_shape import TYPICAL_U1, ShapePosterior, shape_posterior
 from transitsig.inference.fit_timing import Schedule, follow_strays, observed_schedule, unblurred
 from transitsig.noise.events import Events
-from transitsig.star import Star, density_of_orbit
-from transitsig.transit import Ephemeris
 
 EARTH_RADII_PER_SUN = 109.1
 _SUN_TEFF = 5772.0

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers
 from transitsig.inference.fit_outliers import find_outliers
 from transitsig.inference.fit_profile import Profiles
 from transitsig.noise.cells import ranges

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers
 from transitsig.noise.events import Events
 
 _OUTLIER_SIGMA = 4.0

@@ -6,7 +6,7 @@ import numpy as np
 from exoplanet_core.core import get_cl
 from exoplanet_core.numpy.ops import quad_solution_vector
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 U2 = 0.23  # the data constrain one limb-darkening coefficient; the other is held here
 _STEP = 1e-3

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from transitsig.arrays import Floats
-from transitsig.columns import column
-from transitsig.orbit import Planet
-from transitsig.transit import Ephemeris, template
+from transitsig.core.arrays import Floats
+from transitsig.core.columns import column
+from transitsig.core.orbit import Planet
+from transitsig.core.transit import Ephemeris, template
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
 
 # Scatter beyond the errors, as a fraction of the depth or duration, and its prior probability.
 # Most planets have none to speak of; spots, dilution and other planets give a long tail.

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.inference.fit_likelihood import Folded
 from transitsig.inference.fit_profile import Profiles, bounded, differences, lookalikes
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.transit import Ephemeris
 from transitsig.noise.events import Events
-from transitsig.transit import Ephemeris
 
 WELL_COVERED = 0.5
 _FINDABLE_SNR = 10.0

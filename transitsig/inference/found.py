@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
 from transitsig.inference.detection import Detection, Peak, detect, judge
 from transitsig.inference.removal import Footprint, footprint, is_echo, lies_on, without_intruders
 from transitsig.noise.events import Events

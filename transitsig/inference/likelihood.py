@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.arrays import Floats
-from transitsig.compiled import in_parallel, thread_count
+from transitsig.core.arrays import Floats
+from transitsig.core.compiled import in_parallel, thread_count
 from transitsig.inference.train_kernel import measure_trains
 from transitsig.noise.events import Events
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.settings import Settings
 from transitsig.inference.detection import Detection
 from transitsig.inference.prior import Prior
 from transitsig.inference.selection import best_detection
@@ -13,7 +14,6 @@ from transitsig.noise.events import Events, Jitter
 from transitsig.noise.model import Noise
 from transitsig.scan.peaks import scan
 from transitsig.scan.plan import Plan
-from transitsig.settings import Settings
 
 # In durations of the longest central transit.
 _LARGEST_SHIFT = 2.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.inference.likelihood import Likelihood, Trains
 from transitsig.inference.prior import Prior
 from transitsig.noise.events import Events

@@ -6,8 +6,8 @@ the time of one transit and σₙ the standard deviation of the observed transit
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
-from transitsig.errors import InputError
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.errors import InputError
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood, Trains
 from transitsig.noise.events import Events
 from transitsig.scan.plan import Plan

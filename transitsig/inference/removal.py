@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.transit import Ephemeris, template
 from transitsig.inference.detection import Detection
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
 from transitsig.inference.posterior import climb
 from transitsig.noise.cells import Cells, runs_touching
 from transitsig.noise.events import OBSERVED_SHARE, STRONG_SNR, Events
-from transitsig.transit import Ephemeris, template
 
 _MASKED_FROM = 2.5  # SNR of one transit. Weaker ones are subtracted, which keeps their data
 _MASK_REACH = 0.75  # durations from mid-transit

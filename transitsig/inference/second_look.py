@@ -4,7 +4,7 @@ from dataclasses import astuple, replace
 
 import numpy as np
 
-from transitsig.errors import InputError
+from transitsig.core.errors import InputError
 from transitsig.inference.detection import Detection, Peak
 from transitsig.inference.prior import Prior
 from transitsig.inference.selection import best_detection

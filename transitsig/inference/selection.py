@@ -4,7 +4,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.detection import Detection, Peak, detect, judge
 from transitsig.inference.likelihood import GAUSSIAN, Likelihood
 from transitsig.inference.posterior import Posterior
@@ -12,7 +13,6 @@ from transitsig.inference.prior import Prior
 from transitsig.noise.events import Events
 from transitsig.scan.peaks import Peaks
 from transitsig.stats.volume import Integrator
-from transitsig.transit import Ephemeris
 
 _STAGES = ((500, 1), (100, 2), (20, 3))  # peaks kept, and rounds of climbing
 _SHARE_OF_BEST = 0.35  # of its energy: refinement does not lift a weaker peak that far

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from transitsig.arrays import Floats
-from transitsig.compiled import kernel, subroutine
+from transitsig.core.arrays import Floats
+from transitsig.core.compiled import kernel, subroutine
 from transitsig.noise.density import look_up
 from transitsig.noise.event_kernels import Series, Tables, locate_duration, measure_event
 from transitsig.noise.events import OBSERVED_SHARE

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats, Integers
-from transitsig.errors import InputError
-from transitsig.lightcurve import Segment
+from transitsig.core.arrays import Booleans, Floats, Integers
+from transitsig.core.errors import InputError
+from transitsig.core.lightcurve import Segment
 
 LONGEST_BRIDGED_GAP = 48  # cells; the noise on the two sides of a longer gap is independent
 FEWEST_CELLS = 32  # of one cadence: less cannot give a spectrum

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from transitsig.arrays import Booleans, Floats, Integers
+from transitsig.core.arrays import Booleans, Floats, Integers
 
 _FEWEST_PAIRS = 1.5
 _CHANCE_SIGMA = 3.0

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
-from transitsig.arrays import Booleans
+from transitsig.core.arrays import Booleans
 from transitsig.noise.cells import Cells, ranges
 
 _WINDOW_DAYS = (0.75, 3.0)  # the short one follows spots; the long one spans a day-long transit

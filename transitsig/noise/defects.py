@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats, Integers
-from transitsig.compiled import kernel
+from transitsig.core.arrays import Booleans, Floats, Integers
+from transitsig.core.compiled import kernel
 from transitsig.noise.cells import LONGEST_BRIDGED_GAP, ranges
 from transitsig.noise.event_kernels import measure_models
 from transitsig.noise.events import STRONG_SNR, Events

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from transitsig.arrays import Floats, Integers
-from transitsig.compiled import subroutine
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import subroutine
 
 BINS = 512
 _KNEE = 8.0  # the grid is even in s / (_KNEE + |s|): fine in the core, coarse in the tails

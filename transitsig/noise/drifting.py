@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
 
-from transitsig.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers
 
 
 class Prior(NamedTuple):

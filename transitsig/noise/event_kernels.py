@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers
-from transitsig.compiled import kernel, subroutine
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import kernel, subroutine
 from transitsig.noise.precision_kernels import Layout, Nearby, local_information
 
 _LEAST_SURROUNDINGS = 0.12  # days on each side of an event

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats, Integers
+from transitsig.core.arrays import Booleans, Floats, Integers
 from transitsig.noise import density
 
 DURATION_RATIO = 1.5

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers
-from transitsig.compiled import in_parallel
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import in_parallel
+from transitsig.core.transit import TEMPLATE_INTEGRAL, Ephemeris
 from transitsig.noise.cells import merged_ranges, ranges, running_total
 from transitsig.noise.density import equivalent_snr
 from transitsig.noise.event_kernels import (
@@ -26,7 +27,6 @@ from transitsig.noise.model import Noise
 from transitsig.noise.own_density import OwnDensity, learn_density
 from transitsig.noise.spectrum import running_sum
 from transitsig.noise.variance import running_variance
-from transitsig.transit import TEMPLATE_INTEGRAL, Ephemeris
 
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
 STRONG_SNR = 5.0

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.transit import template
 from transitsig.noise.spectrum import Spectrum
-from transitsig.transit import template
 
 _PHASES = np.array([0.0, 1 / 3, 2 / 3])  # of the transit within a cell
 _NUDGE = 0.005  # durations

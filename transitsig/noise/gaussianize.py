@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 _TAIL_SCALE = 3.0
 _CORE = 2.0  # G is the identity within this many standard deviations, to a few per cent

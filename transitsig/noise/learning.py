@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.noise.cells import FEWEST_CELLS, Cells, ranges
 from transitsig.noise.precision import Bank, Pieces, Precision
 from transitsig.noise.spectrum import Spectrum, chunk_transforms, smooth_power, summed_power

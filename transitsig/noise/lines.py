@@ -7,7 +7,7 @@ the spectrum of C⁻¹x at full resolution. A planet makes lines too, but a whol
 import numpy as np
 from scipy import fft
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
 from transitsig.noise.combs import among_harmonics, locked_in_dips
 from transitsig.noise.spectrum import Spectrum, running_sum, stands_out
 

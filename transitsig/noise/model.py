@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
 from transitsig.noise.cells import Cells
 from transitsig.noise.precision import Pieces, Precision
 from transitsig.noise.spectrum import Spectrum

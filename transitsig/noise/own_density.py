@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
-from transitsig.compiled import in_parallel
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.compiled import in_parallel
 from transitsig.noise.cells import merged_ranges
 from transitsig.noise.density import ln_density
 from transitsig.noise.event_table import DURATION_RATIO, EventTable

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from transitsig.arrays import Booleans, Floats, Integers
-from transitsig.compiled import kernel
+from transitsig.core.arrays import Booleans, Floats, Integers
+from transitsig.core.compiled import kernel
 from transitsig.noise.cells import LONGEST_BRIDGED_GAP, Cells, ranges, running_total
 from transitsig.noise.precision_kernels import (
     Layout,

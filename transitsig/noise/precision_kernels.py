@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers
-from transitsig.compiled import kernel, subroutine
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import kernel, subroutine
 
 
 class Layout(NamedTuple):

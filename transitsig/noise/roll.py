@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from transitsig.arrays import Booleans, Floats
-from transitsig.lightcurve import Segment
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.lightcurve import Segment
 from transitsig.noise.drifting import DriftingRegression, Prior, most_probable_prior
 
 _SLOT = 0.0204  # days; faster cadences are binned to about this for the fit

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import fft, special
 
-from transitsig.arrays import Booleans, Floats, Integers
-from transitsig.compiled import kernel
+from transitsig.core.arrays import Booleans, Floats, Integers
+from transitsig.core.compiled import kernel
 from transitsig.noise.combs import locked_in_dips
 
 _LOWEST_POWER = 1e-18  # a scatter of 0.001 ppm, so that noiseless input stays finite

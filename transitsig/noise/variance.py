@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
 from transitsig.noise.spectrum import running_sum
 
 _BLOCK = 8  # table entries; neighbouring blocks are close to independent

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
-from transitsig.errors import InputError
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.errors import InputError
 from transitsig.noise.cells import FEWEST_CELLS, Cells, runs_touching
 from transitsig.noise.deep_dips import find_deep_dips
 from transitsig.noise.defects import find_defects, find_strong_events

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from transitsig.arrays import Records
-from transitsig.io.atomic import PathLike, replacing
+from transitsig.core.arrays import Records
+from transitsig.core.atomic import PathLike, replacing
 
 _MOST_LABELLED_BINS = 12
 

@@ -7,14 +7,14 @@ import matplotlib.style
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
-from transitsig.errors import SettingsError
-from transitsig.io.atomic import PathLike, replacing
-from transitsig.io.result import SearchResult
+from transitsig.core.atomic import PathLike, replacing
+from transitsig.core.errors import SettingsError
 from transitsig.report.photometry import Photometry
 from transitsig.report.signal_page import signal_page
 from transitsig.report.singles_page import singles_page
 from transitsig.report.star_page import star_page
 from transitsig.report.style import STYLE
+from transitsig.results.result import SearchResult
 
 
 def pages(result: SearchResult) -> Iterator[tuple[str, Figure]]:

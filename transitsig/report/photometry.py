@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
-from transitsig.columns import columns_of
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.columns import columns_of
 from transitsig.inference.fit_result import TransitFit
-from transitsig.io.result import SearchResult
 from transitsig.report.numbers import time_scale, with_minus
+from transitsig.results.result import SearchResult
 
 _SIGMA_PER_MEDIAN = 1.4826  # of absolute values
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
 from transitsig.report import style
 from transitsig.report.facts import draw_facts
 from transitsig.report.numbers import with_error, with_minus

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from transitsig.core.transit import template
 from transitsig.report import style
 from transitsig.report.numbers import p_value_text, with_minus
 from transitsig.report.photometry import Photometry, binned
-from transitsig.transit import template
 
 _ROWS, _COLUMNS = 3, 3
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 PAGE_INCHES = (11, 8.5)
 INK, MUTED, POINTS, FAINT, WARNING = "#1a1a1a", "#666666", "#b0b6bd", "#d3d7db", "#c1272d"

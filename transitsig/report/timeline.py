@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.report.style import MUTED
 
 _LONG_GAP, _CUT_WIDTH = 0.25, 0.025  # as fractions of the time that has data

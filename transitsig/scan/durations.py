@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 _ECCENTRICITY_BETA = (0.867, 3.03)  # Kipping (2013)
 _STEP = 0.02

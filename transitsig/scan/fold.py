@@ -12,8 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from transitsig.arrays import Integers
-from transitsig.compiled import kernel, subroutine
+from transitsig.core.arrays import Integers
+from transitsig.core.compiled import kernel, subroutine
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.IntType(16), LANES)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers
-from transitsig.compiled import in_parallel
-from transitsig.errors import InputError
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import in_parallel
+from transitsig.core.errors import InputError
 from transitsig.noise.events import Events
 from transitsig.scan.fold import best_folds
 from transitsig.scan.plan import Plan

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.arrays import Floats
-from transitsig.errors import InputError
+from transitsig.core.arrays import Floats
+from transitsig.core.errors import InputError
+from transitsig.core.settings import Settings
+from transitsig.core.star import Star
 from transitsig.scan.durations import DurationRatio, duration_ratio
-from transitsig.settings import Settings
-from transitsig.star import Star
 
 _SHORTEST_PERIOD = 0.5
 _CLOSEST_ORBIT = 1.25  # stellar radii

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betaln, gammainc, gammaln, logsumexp, xlogy
 
-from transitsig.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers
 from transitsig.stats.significance import log_p_from_sigma
 
 _NEGLIGIBLE = 45.0  # terms this far below the largest, in logarithm, are left out

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 
 def q_values(p_values: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln, log_ndtr, logsumexp
 
-from transitsig.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers
 from transitsig.stats.significance import LN_2PI
 
 _DEGENERATE = 1e-10  # of the largest eigenvalue of the Gram matrix

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.stats.linear import LinearFit, fit_linear
 from transitsig.stats.significance import LN_2PI, log_p_value
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 LnPosterior = Callable[[Floats], Floats]
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, logsumexp, ndtri_exp
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 
 LN_2PI = math.log(2 * math.pi)
 _LOWEST_ENERGY = 1 / (4 * math.pi)  # below this, eq. 23 would exceed the Markov bound 1/B

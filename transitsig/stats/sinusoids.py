@@ -13,7 +13,7 @@ import numpy as np
 from astropy.timeseries import LombScargle
 from scipy.optimize import minimize_scalar
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.stats.linear import LinearFit, fit_linear
 from transitsig.stats.periodogram import (
     effective_baseline,

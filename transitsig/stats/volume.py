@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.stats.cubature import degree_seven_rule
 from transitsig.stats.shape import LnPosterior, Shape, curvature, measure_shape
 from transitsig.stats.significance import LN_2PI, ln_gaussian_volume

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from transitsig.io.atomic import PathLike, check_writable
-from transitsig.settings import Settings
+from transitsig.core.atomic import PathLike, check_writable
+from transitsig.core.settings import Settings
 from transitsig.survey.catalog import write_catalog
 from transitsig.survey.cluster import DEFAULT_CLUSTER, WHOLE, Cluster, Shard
 from transitsig.survey.runner import (

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats, Integers, Records
-from transitsig.columns import Column, cells_of, columns_of
-from transitsig.io.readers.header import parse_identifier
-from transitsig.io.result import assemble, encoded, records
-from transitsig.io.schema import TABLES
-from transitsig.settings import Settings
+from transitsig.core.arrays import Booleans, Floats, Integers, Records
+from transitsig.core.columns import Column, cells_of, columns_of
+from transitsig.core.settings import Settings
+from transitsig.readers.header import parse_identifier
+from transitsig.results.result import assemble, encoded, records
+from transitsig.results.schema import TABLES
 from transitsig.stats.false_discovery import q_values
 from transitsig.survey import ephemerides
 from transitsig.survey.journal import Entry, Stack, read_blocks

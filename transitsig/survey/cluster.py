@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from transitsig.errors import SettingsError, TransitsigError
+from transitsig.core.errors import SettingsError, TransitsigError
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transitsig.arrays import Floats, Records
-from transitsig.columns import column, columns_of
-from transitsig.io.result import assemble
+from transitsig.core.arrays import Floats, Records
+from transitsig.core.columns import column, columns_of
+from transitsig.results.result import assemble
 from transitsig.survey.population import Population
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from transitsig.errors import TransitsigError
+from transitsig.core.errors import TransitsigError
 from transitsig.survey.isolation import Reply, run_some
 
 if TYPE_CHECKING:

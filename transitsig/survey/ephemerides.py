@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transitsig.arrays import Floats, Integers, Records
+from transitsig.core.arrays import Floats, Integers, Records
 
 COLUMNS = (
     "period_days",

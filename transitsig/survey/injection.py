@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from transitsig.arrays import Records
-from transitsig.errors import SettingsError, TransitsigError
-from transitsig.io.atomic import PathLike, check_writable
-from transitsig.io.result import assemble
+from transitsig.core.arrays import Records
+from transitsig.core.atomic import PathLike, check_writable
+from transitsig.core.errors import SettingsError, TransitsigError
+from transitsig.core.settings import Settings
 from transitsig.report.completeness import draw_completeness
-from transitsig.settings import Settings
+from transitsig.results.result import assemble
 from transitsig.survey.cluster import DEFAULT_CLUSTER, WHOLE, Cluster, Shard
 from transitsig.survey.completeness import completeness_map
 from transitsig.survey.journal import Entry, read_blocks

@@ -16,7 +16,7 @@ import time
 from contextlib import suppress
 from typing import IO, NamedTuple
 
-from transitsig.errors import TransitsigError
+from transitsig.core.errors import TransitsigError
 
 _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _IDLE_SECONDS = 60

@@ -19,9 +19,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from transitsig.arrays import Integers, Records
-from transitsig.errors import TransitsigError
-from transitsig.io.result import encoded
+from transitsig.core.arrays import Integers, Records
+from transitsig.core.errors import TransitsigError
+from transitsig.results.result import encoded
 
 _PREFIX = struct.Struct("<III")  # lengths of the label and of the rows; checksum of both
 _BLOCK_TASKS, _BLOCK_BYTES = 1000, 4 << 20

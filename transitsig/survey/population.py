@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transitsig.arrays import Floats, Records
-from transitsig.errors import InputError, SettingsError
-from transitsig.lightcurve import LightCurve
-from transitsig.orbit import Planet
-from transitsig.settings import Settings
-from transitsig.star import Star
-from transitsig.transit import Ephemeris
+from transitsig.core.arrays import Floats, Records
+from transitsig.core.errors import InputError, SettingsError
+from transitsig.core.lightcurve import LightCurve
+from transitsig.core.orbit import Planet
+from transitsig.core.settings import Settings
+from transitsig.core.star import Star
+from transitsig.core.transit import Ephemeris
 
 EARTH_RADIUS = 6378.1 / 695700  # solar radii
 _CLOSEST_ORBIT = 2.0  # stellar radii, for the default range of periods

@@ -10,8 +10,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Protocol
 
-from transitsig.arrays import Records
-from transitsig.errors import TransitsigError
+from transitsig.core.arrays import Records
+from transitsig.core.errors import TransitsigError
 from transitsig.survey.cluster import Cluster, Shard
 from transitsig.survey.engine import Outcome, run_jobs, warm_up
 from transitsig.survey.journal import Entry, Journal, pack

@@ -1,6 +1,6 @@
 """The columns that surveys add to those of a single search."""
 
-from transitsig.columns import columns_of
+from transitsig.core.columns import columns_of
 from transitsig.survey.catalog import CANDIDATE_COLUMNS
 from transitsig.survey.completeness import Cell
 from transitsig.survey.star_job import TARGET_COLUMNS

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from transitsig.arrays import Records
-from transitsig.columns import Column
-from transitsig.errors import TransitsigError
-from transitsig.io import container
-from transitsig.io.result import SearchResult
-from transitsig.io.targets import describe_failure
+from transitsig.core.arrays import Records
+from transitsig.core.columns import Column
+from transitsig.core.errors import TransitsigError
+from transitsig.core.settings import Settings
 from transitsig.pipeline import search
-from transitsig.settings import Settings
+from transitsig.results import container
+from transitsig.results.result import SearchResult
+from transitsig.results.targets import describe_failure
 from transitsig.simulation import make_planet, simulate
 from transitsig.survey.journal import pack
 from transitsig.survey.runner import Product

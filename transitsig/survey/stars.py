@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from transitsig import __version__
-from transitsig.errors import TransitsigError
-from transitsig.io.readers.files import checksum_of, list_files
-from transitsig.settings import Settings
+from transitsig.core.errors import TransitsigError
+from transitsig.core.settings import Settings
+from transitsig.readers.files import checksum_of, list_files
 
 
 @dataclass(frozen=True)

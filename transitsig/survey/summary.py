@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from transitsig.columns import column
+from transitsig.core.columns import column
 from transitsig.stats.counting import CountingExperiment
 from transitsig.stats.significance import sigma_from_log_p
 

@@ -8,11 +8,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from transitsig.arrays import Records
-from transitsig.io import container
-from transitsig.io.atomic import replacing
-from transitsig.io.result import assemble
-from transitsig.settings import Settings
+from transitsig.core.arrays import Records
+from transitsig.core.atomic import replacing
+from transitsig.core.settings import Settings
+from transitsig.results import container
+from transitsig.results.result import assemble
 
 _CHUNK_BYTES = 1 << 18
 

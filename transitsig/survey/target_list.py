@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from transitsig.errors import InputError, SettingsError
-from transitsig.io.atomic import PathLike
-from transitsig.io.readers.files import is_data_file, read_identifier
-from transitsig.io.readers.header import parse_identifier
-from transitsig.settings import Settings
+from transitsig.core.atomic import PathLike
+from transitsig.core.errors import InputError, SettingsError
+from transitsig.core.settings import Settings
+from transitsig.readers.files import is_data_file, read_identifier
+from transitsig.readers.header import parse_identifier
 from transitsig.survey.runner import Progress
 from transitsig.survey.stars import SurveyStar
 from transitsig.survey.target_table import read_rows

@@ -9,8 +9,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from transitsig.errors import InputError
-from transitsig.settings import Settings
+from transitsig.core.errors import InputError
+from transitsig.core.settings import Settings
 
 Row = tuple[str, dict[str, Any]]  # where it stands, and its cells that are not blank
 _ALIASES = {"name": "target", "star": "target", "path": "input", "file": "input"}

@@ -6,13 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from transitsig.arrays import Records
-from transitsig.columns import cells_of, column, columns_of
-from transitsig.io.result import records
-from transitsig.io.sources import read_lightcurve
-from transitsig.lightcurve import LightCurve
+from transitsig.core.arrays import Records
+from transitsig.core.columns import cells_of, column, columns_of
+from transitsig.core.lightcurve import LightCurve
+from transitsig.core.star import Star, describe_star
 from transitsig.pipeline import search
-from transitsig.star import Star, describe_star
+from transitsig.readers.sources import read_lightcurve
+from transitsig.results.result import records
 from transitsig.survey.journal import pack
 from transitsig.survey.population import (
     EARTH_RADIUS,

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from transitsig.core.lightcurve import LightCurve
+from transitsig.core.star import Star
 from transitsig.inference.detection import Detection
 from transitsig.inference.fit import Solution, describe_fit, fit_transits, template_solution
-from transitsig.lightcurve import LightCurve
 from transitsig.noise.events import Events
-from transitsig.star import Star
 from transitsig.vetting.binaries import (
     deeper_half,
     fitted_secondary,

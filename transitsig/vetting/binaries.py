@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from transitsig.core.star import Star
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.fit import Solution, fit_transits
 from transitsig.inference.fit_result import TransitFit
 from transitsig.noise.events import Events
-from transitsig.star import Star
-from transitsig.transit import Ephemeris
 from transitsig.vetting.features import Feature
 from transitsig.vetting.flags import SIGNIFICANT
 

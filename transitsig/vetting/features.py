@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import log_ndtr
 
-from transitsig.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.transit import Ephemeris, template
 from transitsig.inference.fit_series import Series, ratio
 from transitsig.stats.significance import log_p_from_false_alarms, sigma_from_log_p
-from transitsig.transit import Ephemeris, template
 from transitsig.vetting.fold import Fold
 
 _DURATION_FACTORS = (0.5, 1.0, 2.0)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from transitsig.core.star import Star
 from transitsig.inference.fit import EARTH_RADII_PER_SUN
 from transitsig.inference.fit_result import TransitFit
-from transitsig.star import Star
 from transitsig.vetting.rows import Verdict
 
 SIGNIFICANT = 3.0  # sigma

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
 from transitsig.inference.fit import Solution
 from transitsig.noise.events import Events
 from transitsig.stats.linear import LinearFit, fit_linear

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transitsig.arrays import Floats
+from transitsig.core.arrays import Floats
+from transitsig.core.transit import template
 from transitsig.inference.fit_likelihood import local_information
 from transitsig.noise.events import STRONG_SNR, Events
-from transitsig.transit import template
 from transitsig.vetting.spacecraft import MOSTLY_SEEN
 
 _MOST_EVENTS = 12  # of each sign

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.fit import Solution
 from transitsig.noise.events import Events
-from transitsig.transit import Ephemeris
 from transitsig.vetting.flags import SIGNIFICANT
 
 _REFUTED_CHI2 = 9.0

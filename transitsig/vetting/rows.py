@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from transitsig.columns import column
+from transitsig.core.columns import column
 from transitsig.inference.fit_result import TransitFit
 
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.special import log_ndtr
 
+from transitsig.core.star import Star
 from transitsig.noise.events import Events
-from transitsig.star import Star
 from transitsig.vetting.lone_shapes import LoneEvent, lone_events
 from transitsig.vetting.periods import shortest_open_period
 from transitsig.vetting.rows import SingleTransit

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from transitsig.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.lightcurve import LightCurve, Segment
+from transitsig.core.transit import Ephemeris
 from transitsig.inference.fit import Solution
-from transitsig.lightcurve import LightCurve, Segment
 from transitsig.noise.events import Events
-from transitsig.transit import Ephemeris
 
 MOSTLY_SEEN = 0.75  # of a transit: enough to tell it from a ramp into a gap
 _LONG_GAP = 0.3  # days; the spacecraft turned away, and needs time to settle

@@ -1,0 +1,72 @@
+"""How kernels are compiled, and how work is shared among threads."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import njit
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# Kernels allocate nothing, so they run without reference counting: it would cost more than
+# the arithmetic in the short inner calls. Infinities keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+# Called by kernels only.
+_INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
+subroutine: Any = njit(**_OPTIONS, **_INLINED)
+
+
+@cache
+def source_digest() -> bytes:
+    """A checksum of all of the package's sources."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    try:
+        compiled = njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the install folder nor the home folder can hold a cache
+        return njit(nogil=True, **_OPTIONS)(function)
+    # Numba checks only the kernel's own file, but constants and subroutines come from others.
+    index = compiled._cache._cache_file
+    index._source_stamp = index._source_stamp, source_digest()
+    return compiled
+
+
+_pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", default=(None, 1))
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Let `in_parallel` use this many threads."""
+    with ThreadPoolExecutor(count) as pool:
+        token = _pool.set((pool if count > 1 else None, count))
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+            pool.shutdown(cancel_futures=True)
+
+
+def thread_count() -> int:
+    return _pool.get()[1]
+
+
+def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    """`map`, in order. Nested calls run serially, as pool threads start with no pool."""
+    pool, _ = _pool.get()
+    return pool.map(work, items) if pool else map(work, items)

@@ -1,1 +1,0 @@
-"""Reading light curves, and reading and writing results."""

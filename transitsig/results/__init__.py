@@ -1,0 +1,1 @@
+"""The tables of a search, and the files that hold them."""

@@ -1,0 +1,77 @@
+"""The HDF5 file that holds a result or the stages on the way to one.
+
+HDF5 only ever sees Python file objects, so it takes no file locks.
+"""
+
+import io
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import h5py
+
+from transitsig import __version__
+from transitsig.core.atomic import PathLike, check_writable, replacing
+from transitsig.core.errors import InputError, TransitsigError
+from transitsig.core.settings import Settings
+
+FORMAT_VERSION = 1
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+
+def check_output(path: PathLike) -> None:
+    """Refuse to replace a file of another kind, as `-o *.fits` would."""
+    check_writable(path)
+    path = Path(path)
+    if path.exists() and path.suffix.lower() not in (".h5", ".hdf5"):
+        with path.open("rb") as file:
+            if file.read(len(_SIGNATURE)) not in (_SIGNATURE, b""):
+                raise TransitsigError(f"will not overwrite {path}: it is not an HDF5 file")
+
+
+@contextmanager
+def writing(
+    path: PathLike, settings: Settings, input_checksums: Collection[str]
+) -> Iterator[h5py.File]:
+    check_output(path)
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        label(file, settings)
+        yield file
+    with replacing(path, input_checksums) as output:
+        output.write(image.getbuffer())
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[h5py.File]:
+    try:
+        with Path(path).open("rb") as stream:
+            if stream.read(len(_SIGNATURE)) != _SIGNATURE:
+                raise InputError(f"{path}: not an HDF5 file from `search -o` or `ingest -o`")
+            with h5py.File(stream, "r") as file:
+                _check_version(path, file.attrs)
+                yield file
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or f'damaged HDF5 file: {error}'}") from error
+
+
+def label(file: h5py.File, settings: Settings) -> None:
+    file.attrs["format_version"] = FORMAT_VERSION
+    file.attrs["package_version"] = __version__
+    file.attrs["settings"] = json.dumps(asdict(settings))
+
+
+def stored_settings(file: h5py.File) -> Settings:
+    return Settings().updated(json.loads(file.attrs["settings"]))
+
+
+def _check_version(path: PathLike, attributes: h5py.AttributeManager) -> None:
+    if not {"format_version", "package_version", "settings"} <= set(attributes):
+        raise InputError(f"{path}: this HDF5 file was not written by transitsig")
+    if attributes["format_version"] != FORMAT_VERSION:
+        raise InputError(
+            f"{path}: written in format {attributes['format_version']}, but transitsig "
+            f"{__version__} reads format {FORMAT_VERSION}; upgrade it"
+        )

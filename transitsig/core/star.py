@@ -27,6 +27,9 @@ class CatalogueValues:
     mass: float = math.nan
     logg: float = math.nan
     teff: float = math.nan
+    ra_deg: float = math.nan
+    dec_deg: float = math.nan
+    magnitude: float = math.nan  # in the band of the mission
 
     def plausible(self) -> "CatalogueValues":
         """With NaN for each value that no star has."""

@@ -42,7 +42,11 @@ def catalogue_of(sheet: Sheet) -> CatalogueValues:
     radius, mass = sheet.number("RADIUS", "TICRAD"), sheet.number("MASS", "TICMASS")
     logg, teff = sheet.number("LOGG", "TICLOGG"), sheet.number("TEFF", "TICTEFF")
     # eleanor fills blank cards with zeros.
-    return CatalogueValues(*(value or math.nan for value in (radius, mass, logg, teff)))
+    magnitude = sheet.number("TESSMAG", "KEPMAG", "TMAG")
+    radius, mass, logg, teff, magnitude = (
+        value or math.nan for value in (radius, mass, logg, teff, magnitude)
+    )
+    return CatalogueValues(radius, mass, logg, teff, *position_of(sheet), magnitude)
 
 
 def position_of(sheet: Sheet) -> tuple[float, float]:

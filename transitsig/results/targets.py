@@ -21,6 +21,9 @@ class Target:
     n_single_transits: int = column("Rows in single_transits.", 0)
     best_p_value: float = column("The smallest p-value of any periodic signal.", math.nan)
     missions: str = column("Kepler, K2 or TESS, where the input says.", "")
+    ra_deg: float = column("Right ascension in the header, J2000. NaN if unknown.", math.nan)
+    dec_deg: float = column("Declination.", math.nan)
+    magnitude: float = column("Kepler or TESS magnitude in the header.", math.nan)
     inputs: str = column("The files read, one a line.", "")
     input_sha256: str = column("Their checksums, space-separated.", "")
     products: str = column("The kinds of file, comma-separated.", "")
@@ -54,6 +57,9 @@ def describe_input(lightcurve: LightCurve) -> Target:
         target=lightcurve.target,
         status="ok",
         missions=_distinct(segment.mission for segment in lightcurve.segments),
+        ra_deg=lightcurve.catalogue.ra_deg,
+        dec_deg=lightcurve.catalogue.dec_deg,
+        magnitude=lightcurve.catalogue.magnitude,
         inputs="\n".join(origin.inputs),
         input_sha256=" ".join(origin.checksums),
         products=_distinct(origin.products),

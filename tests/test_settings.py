@@ -49,6 +49,11 @@ def from_text(tmp_path, text, encoding="utf-8"):
         ("mask", [(3, 100, 72)]),
         ("mask", [(3, np.nan, 2)]),
         ("mask", 3),
+        ("mask", "3,100,2,0.1,0.1"),
+        ("ephemeris", "3,100,2,0.1"),
+        ("ephemeris", [(3, 100, 2, -0.1, 0)]),
+        ("extra_peaks", -1),
+        ("timing_variations", "maybe"),
     ],
 )
 def test_a_bad_value_is_refused_by_name(name, value):
@@ -65,6 +70,19 @@ def test_limits_must_be_in_order(name):
 @pytest.mark.parametrize("mask", ["3, 100, 2", (3, 100, 2), [[3, 100, 2]], np.array([[3, 100, 2]])])
 def test_a_mask_may_be_written_in_several_ways(mask):
     assert Settings(mask=mask).mask == ((3.0, 100.0, 2.0),)
+
+
+@pytest.mark.parametrize(
+    "given", ["3, 100, 2  5,101,3,1e-4,0.01", [(3, 100, 2), "5,101,3,1e-4,0.01"]]
+)
+def test_an_ephemeris_without_errors_is_exact(given):
+    assert Settings(ephemeris=given).ephemeris == ((3, 100, 2, 0, 0), (5, 101, 3, 1e-4, 0.01))
+
+
+def test_a_switch_takes_a_word_or_a_boolean(tmp_path):
+    off = Settings(timing_variations="off")
+    assert off == Settings(timing_variations=False) != Settings(timing_variations=True)
+    assert off == from_text(tmp_path, "timing_variations = false")
 
 
 def test_numpy_values_become_plain_ones_that_can_be_stored():

@@ -4,6 +4,7 @@ from astropy.io import fits
 
 from transitsig import Settings, SettingsError
 from transitsig.cli.group import run
+from transitsig.core.orbit import Swing
 from transitsig.readers.sources import read_lightcurve
 from transitsig.simulation import make_planet, simulate
 
@@ -29,6 +30,27 @@ def test_a_planet_has_the_depth_period_and_epoch_asked_for():
     assert abs((dimmed - 1327.0 + 1.5) % 3 - 1.5).max() == pytest.approx(
         star.planets[0].duration / 2, rel=0.03
     )
+
+
+def test_a_swing_delays_each_transit_by_its_sinusoid(tmp_path):
+    path = tmp_path / "star.fits"
+    silent = [f"--{name.replace('_', '-')}=0" for name in SILENT]
+    options = ["--mission", "tess", "--no-gaps", "--planet", "3,5000,1327", "--ttv", "90,20,1330"]
+    assert run(["simulate", "-o", str(path), *options, *silent]) == 0
+
+    data = fits.getdata(path)
+    dimming = 1 - data["SAP_FLUX"] / data["SAP_FLUX"].max()
+    for expected in np.arange(1327, 1352, 3):
+        near = abs(data["TIME"] - expected) < 1
+        minutes = 1440 * (np.average(data["TIME"][near], weights=dimming[near]) - expected)
+        assert minutes == pytest.approx(90 * np.sin(2 * np.pi * (expected - 1330) / 20), abs=0.1)
+    assert fits.getdata(path, "PLANETS")["ttv_amplitude_minutes"] == pytest.approx([90])
+
+
+@pytest.mark.parametrize("swing", [(1, 100, 0), (0.1, 0, 0), (0.1, 100, np.nan)])
+def test_an_impossible_swing_is_refused(swing):
+    with pytest.raises(SettingsError, match="swing"):
+        make_planet(3, 100, 0, swing=Swing(*swing))
 
 
 def test_the_seed_decides_the_noise():

@@ -8,7 +8,7 @@ import numpy as np
 from transitsig.core.arrays import Booleans, Floats
 from transitsig.core.errors import SettingsError
 from transitsig.core.lightcurve import LightCurve, Segment
-from transitsig.core.orbit import Planet
+from transitsig.core.orbit import Planet, Swing
 from transitsig.core.star import SUN_LOGG, CatalogueValues, Star
 
 SUN = CatalogueValues(radius=1.0, mass=1.0, logg=SUN_LOGG, teff=5772.0)
@@ -67,19 +67,35 @@ class Simulation:
 
 
 def make_planet(
-    period: float, depth_ppm: float, epoch: float, impact: float = 0.3, density: float = 1.0
+    period: float,
+    depth_ppm: float,
+    epoch: float,
+    impact: float = 0.3,
+    density: float = 1.0,
+    *,
+    swing: Swing | None = None,
 ) -> Planet:
-    """A planet with this depth at mid-transit, around a star of this density in solar units."""
+    """A planet with this depth at mid-transit, around a star of this density in solar units.
+
+    The period, the epoch and the swing of the transit times are in days.
+    """
     if not (period > 0 and 0 < depth_ppm < 5e5 and 0 <= impact < 1 and np.isfinite(period + epoch)):
         raise SettingsError(
             "a planet needs a positive period, a depth between 0 and 500000 ppm, a finite epoch "
             "and an impact parameter from 0 to below 1"
         )
+    if swing and not (
+        0 <= swing.amplitude < period / 4 and 0 < swing.period < np.inf and np.isfinite(swing.epoch)
+    ):
+        raise SettingsError(
+            "a planet's swing needs an amplitude from 0 to below a quarter of the orbit, "
+            "a positive period and a finite epoch"
+        )
     depth = depth_ppm * 1e-6
     orbit_size = float(Star(density, 0.0, np.nan, np.nan, "settings").orbit_size(period))
     if orbit_size < 1 + 1.2 * np.sqrt(depth):
         raise SettingsError(f"a planet with a period of {period:g} d would touch its star")
-    planet = Planet(period, epoch, np.sqrt(depth), impact, orbit_size)
+    planet = Planet(period, epoch, np.sqrt(depth), impact, orbit_size, swing=swing)
     for _ in range(12):  # limb darkening makes the depth differ from the area ratio
         planet = replace(planet, radius_ratio=planet.radius_ratio * np.sqrt(depth / planet.depth))
     return planet

@@ -13,6 +13,19 @@ _MOST_SAMPLES_PER_EXPOSURE = 15
 
 
 @dataclass(frozen=True)
+class Swing:
+    """Transit times that run late and early in turn, as near a resonance. All in days."""
+
+    amplitude: float
+    period: float
+    epoch: float  # when the delay rises through zero
+
+    def delay(self, time: Floats) -> Floats:
+        """Of the transit that a fixed period would put at this time."""
+        return self.amplitude * np.sin(2 * np.pi * (time - self.epoch) / self.period)
+
+
+@dataclass(frozen=True)
 class Planet:
     period: float  # days
     epoch: float
@@ -20,6 +33,7 @@ class Planet:
     impact: float
     orbit_size: float  # a / R*
     limb_darkening: tuple[float, float] = LIMB_DARKENING
+    swing: Swing | None = None
 
     @property
     def duration(self) -> float:
@@ -36,11 +50,17 @@ class Planet:
 
     @property
     def ephemeris(self) -> Ephemeris:
+        """The mean ephemeris, without the swing."""
         return Ephemeris(self.period, self.epoch, self.duration)
+
+    def offset(self, time: Floats) -> Floats:
+        """Days from the nearest mid-transit, each delayed by the swing."""
+        offset = self.ephemeris.offset(time)
+        return offset - self.swing.delay(time - offset) if self.swing else offset
 
     def flux(self, time: Floats, exposure: float) -> Floats:
         """Relative change of flux, averaged over each exposure: negative in transit."""
-        offset, duration = self.ephemeris.offset(time), self.duration
+        offset, duration = self.offset(time), self.duration
         flux = np.zeros(len(time))
         during = abs(offset) < (duration + exposure) / 2
         if duration > 0 and during.any():

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from transitsig.core.errors import SettingsError
-from transitsig.core.values import Choice, Kind, Masks, Number, Text, Whole
+from transitsig.core.values import Choice, Ephemerides, Kind, Number, Switch, Text, Whole
 
 STAGES = ("ingest", "whiten", "scan", "score")
 _DAYS, _HOURS = Number("DAYS", above=0), Number("HOURS", above=0)
@@ -68,6 +68,9 @@ class Settings:
         Choice("empirical", "gaussian"),
         "Null hypothesis: the star's own events, or Gaussian noise.",
     )
+    timing_variations: Literal["on", "off"] = _setting(
+        "scan", "on", Switch(), "Also search for transits that wander from a fixed period."
+    )
     integrator: Literal["grid", "cubature", "laplace"] = _setting(
         "score",
         "grid",
@@ -80,11 +83,23 @@ class Settings:
     max_candidates: int | None = _setting(
         "score", None, Whole(1), "Stop at this many rows. Default: no limit."
     )
+    extra_peaks: int = _setting(
+        "score",
+        0,
+        Whole(0),
+        "Keep this many peaks below the threshold, each with a fit and a page.",
+    )
     null_trials: int = _setting(
         "score", 0, Whole(0), "Searches with jittered templates, for p_value_empirical."
     )
     mask: tuple[tuple[float, float, float], ...] = _setting(
-        "whiten", (), Masks(), "Remove a known signal first. May be repeated."
+        "whiten", (), Ephemerides(), "Remove a known signal first. May be repeated."
+    )
+    ephemeris: tuple[tuple[float, float, float, float, float], ...] = _setting(
+        "score",
+        (),
+        Ephemerides(errors=True),
+        "Test a known signal: it gets a row, however weak it is. May be repeated.",
     )
     flux_column: str | None = _setting(
         "ingest", None, Text(), "The flux column's name, or its number from 1."

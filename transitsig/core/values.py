@@ -4,6 +4,7 @@
 """
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -75,25 +76,52 @@ class Text:
         return str(value).strip()
 
 
-class Masks:
-    """Any number of "period,epoch,hours" texts or (period, epoch, hours) triples."""
+class Switch(Choice):
+    def __init__(self) -> None:
+        super().__init__("on", "off")
 
-    metavar = "P,EPOCH,HOURS"
+    def parse(self, value: Any) -> str:
+        word = str(value).strip().lower()
+        return super().parse({"true": "on", "false": "off"}.get(word, word))
 
-    def parse(self, value: Any) -> tuple[tuple[float, float, float], ...]:
+
+@dataclass(frozen=True)
+class Ephemerides:
+    """Any number of "period,epoch,hours" texts or (period, epoch, hours) tuples.
+
+    With `errors`, those of the period and the epoch may follow, and are 0 when they do not.
+    """
+
+    errors: bool = False
+
+    @property
+    def metavar(self) -> str:
+        return "P,EPOCH,HOURS" + "[,P_ERR,EPOCH_ERR]" * self.errors
+
+    def parse(self, value: Any) -> tuple[tuple[float, ...], ...]:
         try:
-            masks = [value] if isinstance(value, str) else list(value)
-            if masks and all(isinstance(part, Real) for part in masks):
-                masks = [masks]
-            return tuple(self._one(mask) for mask in masks)
+            # In the cell of a table, spaces stand between one ephemeris and the next.
+            rows: list[Any]
+            rows = re.sub(r"\s*,\s*", ",", value).split() if isinstance(value, str) else list(value)
+            if rows and all(isinstance(part, Real) for part in rows):
+                rows = [rows]
+            return tuple(self._one(row) for row in rows)
         except (TypeError, ValueError):
             raise ValueError(
-                "P,EPOCH,HOURS: a period in days, an epoch, and a positive duration in hours "
+                f"{self.metavar}: a period in days, an epoch, and a positive duration in hours "
                 "that is shorter than the period"
+                + ", then both errors in days or neither"
+                * self.errors
             ) from None
 
-    def _one(self, mask: Any) -> tuple[float, float, float]:
-        period, epoch, hours = map(_as_float, mask.split(",") if isinstance(mask, str) else mask)
-        if not (0 < hours < 24 * period and math.isfinite(period + epoch)):
+    def _one(self, row: Any) -> tuple[float, ...]:
+        numbers = map(_as_float, row.split(",") if isinstance(row, str) else row)
+        period, epoch, hours, *errors = numbers
+        if not (
+            0 < hours < 24 * period
+            and math.isfinite(period + epoch)
+            and len(errors) in (0, 2 * self.errors)
+            and all(0 <= error < math.inf for error in errors)
+        ):
             raise ValueError
-        return period, epoch, hours
+        return period, epoch, hours, *(errors or [0.0, 0.0] * self.errors)

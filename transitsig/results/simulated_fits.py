@@ -57,8 +57,11 @@ def _photometry(simulation: Simulation) -> fits.BinTableHDU:
 
 def _truth(simulation: Simulation) -> fits.BinTableHDU:
     names = ("period_days", "epoch", "duration_hours", "depth_ppm", "radius_ratio", "impact")
+    names_of_swing = ("ttv_amplitude_minutes", "ttv_period_days", "ttv_epoch")
     rows = [
         (p.period, p.epoch, 24 * p.duration, 1e6 * p.depth, p.radius_ratio, p.impact)
+        + ((1440 * p.swing.amplitude, p.swing.period, p.swing.epoch) if p.swing else (np.nan,) * 3)
         for p in simulation.planets
     ]
-    return fits.BinTableHDU(np.array(rows, [(name, float) for name in names]), name="PLANETS")
+    columns = [(name, float) for name in names + names_of_swing]
+    return fits.BinTableHDU(np.array(rows, columns), name="PLANETS")

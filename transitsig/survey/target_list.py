@@ -105,8 +105,6 @@ def _star(cells: dict[str, Any], settings: Settings, folders: tuple[Path, Path])
     name, source = (str(cells.pop(column, "")).strip() for column in ("target", "input"))
     if not (name or source):
         raise InputError("this row has neither a target nor an input")
-    if isinstance(cells.get("mask"), str):
-        cells["mask"] = re.sub(r"\s*,\s*", ",", cells["mask"]).split()
     own = settings.updated(cells) if cells else settings
     return SurveyStar(
         name or source, (_locate(source or name, *folders),), own, bool(name and source)

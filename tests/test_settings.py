@@ -6,6 +6,7 @@ import click
 import numpy as np
 import pytest
 from astropy import units
+from astropy.time import Time
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,7 +36,9 @@ def from_text(tmp_path, text, encoding="utf-8"):
         ("period_min", True),
         ("period_max", np.nan),
         ("period_max", np.inf),
-        ("duration_max", 3 * units.day),
+        ("duration_max", 3 * units.kg),
+        ("duration_max", [3, 4] * units.day),
+        ("alpha", 0.1 * units.day),
         ("stellar_density", -1),
         ("stellar_density_err", -0.1),
         ("alpha", 1),
@@ -77,6 +80,20 @@ def test_a_mask_may_be_written_in_several_ways(mask):
 )
 def test_an_ephemeris_without_errors_is_exact(given):
     assert Settings(ephemeris=given).ephemeris == ((3, 100, 2, 0, 0), (5, 101, 3, 1e-4, 0.01))
+
+
+def test_quantities_and_times_are_converted():
+    given = Settings(
+        period_min=36 * units.hour,
+        duration_max=0.25 * units.day,
+        stellar_radius=695_700 * units.km,
+        stellar_density=1.41 * units.g / units.cm**3,
+        alpha=5 * units.percent,
+        ephemeris=(72 * units.hour, Time(2459000.5, format="jd", scale="tdb"), 90 * units.min),
+    )
+    assert (given.period_min, given.duration_max, given.alpha) == (1.5, 6, 0.05)
+    assert (given.stellar_radius, given.stellar_density) == pytest.approx((1, 1), rel=1e-3)
+    assert given.ephemeris == ((3, 2459000.5, 1.5, 0, 0),)
 
 
 def test_a_switch_takes_a_word_or_a_boolean(tmp_path):

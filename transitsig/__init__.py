@@ -1,4 +1,9 @@
-"""A fast transit search with p-values that hold on real stars."""
+"""A fast transit search with p-values that hold on real stars.
+
+result = transitsig.search("TIC 261136679", period_max=12)
+result.candidates  # a table of the signals
+result.plot(1)  # the first one's page
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -27,3 +32,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -42,14 +42,19 @@ def _quietly(task: str, done: float) -> None:
 
 
 def search(
-    source: Any, settings: Settings | None = None, progress: Progress = _quietly
+    source: Any, settings: Settings | None = None, progress: Progress = _quietly, **values: Any
 ) -> SearchResult:
     """Search one star for transits.
 
     `source` is a path, a list of paths, a catalogue name, a lightkurve light curve or collection,
-    or a tuple of arrays (time, flux) or (time, flux, flux_err).
+    or a tuple of arrays (time, flux) or (time, flux, flux_err). Times are in days.
+
+    Any field of `Settings` may be given as a keyword, which wins over `settings`:
+    `period_min=2` or `period_min=48 * u.hour`. `progress` is called with a task's name and the
+    share of it that is done.
     """
     settings = settings or Settings()
+    settings = settings.updated(values) if values else settings
     progress("Reading", 0.0)
     return search_lightcurve(ingest(source, settings), settings, progress)
 

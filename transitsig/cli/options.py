@@ -1,14 +1,14 @@
 """Command options, generated from the declarations in `Settings`."""
 
 from collections.abc import Callable
-from dataclasses import Field, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from transitsig.core.settings import Settings
+from transitsig.core.settings import Settings, describe
 from transitsig.core.values import Kind
 
 FILE = click.Path(path_type=Path, readable=False)  # the code that opens it names what is wrong
@@ -78,11 +78,6 @@ def change_options(command: Command) -> Command:
 
 def option_name(setting: str) -> str:
     return "--" + setting.replace("_", "-")
-
-
-def describe(item: Field[Any]) -> str:
-    default = "" if item.default in (None, ()) else f" Default: {item.default}."
-    return item.metadata["help"] + default
 
 
 def picture_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:

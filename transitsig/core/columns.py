@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, get_type_hints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # so that a tuple of them is quick to look up
 class Column:
     name: str
     kind: type  # float, int, bool or str

@@ -1,17 +1,19 @@
 """Every setting of a search, declared once for the command, TOML files and Python."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from transitsig.core.errors import SettingsError
-from transitsig.core.values import Choice, Ephemerides, Kind, Number, Switch, Text, Whole
+from transitsig.core.values import Choice, Ephemerides, Kind, Number, Switch, Text, Whole, checked
 
 STAGES = ("ingest", "whiten", "scan", "score")
-_DAYS, _HOURS = Number("DAYS", above=0), Number("HOURS", above=0)
+_DAYS, _HOURS = Number("DAYS", above=0, unit="d"), Number("HOURS", above=0, unit="h")
+_SOLAR_DENSITY = f"{0.75 / math.pi} solMass / solRad3"
 
 
 def _setting(stage: str, default: Any, kind: Kind, meaning: str) -> Any:
@@ -21,7 +23,11 @@ def _setting(stage: str, default: Any, kind: Kind, meaning: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """How to search. None means that the value follows from the data or the star."""
+    """How to search. None means that the value follows from the data or the star.
+
+    A number is in the unit named below. An astropy quantity is converted to it, and the epoch of
+    a mask or an ephemeris may be an astropy Time. A bad value raises SettingsError.
+    """
 
     period_min: float | None = _setting(
         "whiten", None, _DAYS, "Shortest period. Default: 0.5, more for giants."
@@ -41,26 +47,38 @@ class Settings:
     stellar_density: float | None = _setting(
         "whiten",
         None,
-        Number("SOLAR", 1e-8, 1e8),
+        Number("SOLAR", 1e-8, 1e8, unit=_SOLAR_DENSITY),
         "Mean density of the star. Default: from the header.",
     )
     stellar_density_err: float | None = _setting(
-        "whiten", None, Number("SOLAR", least=0), "Its error. Default: 15% of a given density."
+        "whiten",
+        None,
+        Number("SOLAR", least=0, unit=_SOLAR_DENSITY),
+        "Its error. Default: 15% of a given density.",
     )
     stellar_radius: float | None = _setting(
-        "whiten", None, Number("SOLAR", 1e-3, 1e4), "Radius of the star. Default: from the header."
+        "whiten",
+        None,
+        Number("SOLAR", 1e-3, 1e4, unit="solRad"),
+        "Radius of the star. Default: from the header.",
     )
     stellar_mass: float | None = _setting(
-        "whiten", None, Number("SOLAR", 1e-3, 1e3), "Mass of the star. Default: from the header."
+        "whiten",
+        None,
+        Number("SOLAR", 1e-3, 1e3, unit="solMass"),
+        "Mass of the star. Default: from the header.",
     )
     stellar_radius_err: float | None = _setting(
-        "whiten", None, Number("SOLAR", least=0), "Error of the star's radius."
+        "whiten", None, Number("SOLAR", least=0, unit="solRad"), "Error of the star's radius."
     )
     stellar_mass_err: float | None = _setting(
-        "whiten", None, Number("SOLAR", least=0), "Error of the star's mass."
+        "whiten", None, Number("SOLAR", least=0, unit="solMass"), "Error of the star's mass."
     )
     stellar_teff: float | None = _setting(
-        "whiten", None, Number("KELVIN", 500, 3e5), "Its temperature. Default: from the header."
+        "whiten",
+        None,
+        Number("KELVIN", 500, 3e5, unit="K"),
+        "Its temperature. Default: from the header.",
     )
     noise: Literal["empirical", "gaussian"] = _setting(
         "whiten",
@@ -114,12 +132,12 @@ class Settings:
         "ingest", None, Text(), "The time column's name, or its number from 1."
     )
     time_offset: float | None = _setting(
-        "ingest", None, Number("DAYS"), "Added to the time column, it gives BJD_TDB."
+        "ingest", None, Number("DAYS", unit="d"), "Added to the time column, it gives BJD_TDB."
     )
     exposure: float | None = _setting(
         "ingest",
         None,
-        Number("SECONDS", above=0),
+        Number("SECONDS", above=0, unit="s"),
         "Length of one exposure. Default: from the header, or else the spacing of the points.",
     )
     dilution: float | None = _setting(
@@ -138,10 +156,7 @@ class Settings:
             value = getattr(self, item.name)
             if value is None and item.default is None:
                 continue
-            try:
-                object.__setattr__(self, item.name, item.metadata["kind"].parse(value))
-            except ValueError as error:
-                raise SettingsError(f"{item.name} must be {error}, not {value!r}") from None
+            object.__setattr__(self, item.name, checked(item.name, item.metadata["kind"], value))
         for name in ("period", "duration"):
             low, high = getattr(self, f"{name}_min"), getattr(self, f"{name}_max")
             if low is not None and high is not None and low >= high:
@@ -155,7 +170,19 @@ class Settings:
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str], **values: Any) -> "Settings":
+        """The settings of a TOML file, and over those any given as keywords."""
         return cls().updated(values, config=path)
+
+
+def describe(item: Field[Any]) -> str:
+    default = "" if item.default in (None, ()) else f" Default: {item.default}."
+    return item.metadata["help"] + default
+
+
+Settings.__doc__ = f"{Settings.__doc__}\n" + "".join(
+    f"    {item.name} : {item.metadata['kind'].metavar.lower()}\n        {describe(item)}\n"
+    for item in fields(Settings)
+)
 
 
 def _by_name(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Protocol
 
+from transitsig.core.errors import SettingsError
+
 
 class Kind(Protocol):
     @property
@@ -18,10 +20,20 @@ class Kind(Protocol):
     def parse(self, value: Any) -> Any: ...
 
 
-def _as_float(value: Any) -> float:
-    """NaN, which fails every range check, for anything but a plain number or its text."""
-    if isinstance(value, str | Real) and not isinstance(value, bool):
-        with suppress(ValueError, OverflowError):
+def checked(name: str, kind: Kind, value: Any) -> Any:
+    """The parsed value, or a SettingsError that names it."""
+    try:
+        return kind.parse(value)
+    except ValueError as error:
+        raise SettingsError(f"{name} must be {error}, not {value!r}") from None
+
+
+def _as_float(value: Any, unit: str = "") -> float:
+    """NaN, which fails every range check, for anything but a number, its text or a quantity."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if hasattr(value, "to_value"):  # astropy's Quantity, known so to spare the import
+            value = value.to_value(unit)
+        if isinstance(value, str | Real) and not isinstance(value, bool):
             return float(value)
     return math.nan
 
@@ -32,14 +44,18 @@ class Number:
     above: float = -math.inf
     below: float = math.inf
     least: float = -math.inf
+    unit: str = ""  # as astropy spells it; a quantity is converted to it
 
     def parse(self, value: Any) -> float:
-        number = _as_float(value)
+        number = _as_float(value, self.unit)
         if self.above < number < self.below and number >= self.least:
             return number
         limits = {"above": self.above, "of at least": self.least, "below": self.below}
         words = [f"{word} {limit:g}" for word, limit in limits.items() if math.isfinite(limit)]
-        raise ValueError(f"a number {' and '.join(words)}".strip())
+        expected = f"a number {' and '.join(words)}".strip()
+        if hasattr(value, "to_value"):
+            expected += f", in units like {self.unit}" if self.unit else ", without a unit"
+        raise ValueError(expected)
 
 
 @dataclass(frozen=True)
@@ -103,7 +119,7 @@ class Ephemerides:
             # In the cell of a table, spaces stand between one ephemeris and the next.
             rows: list[Any]
             rows = re.sub(r"\s*,\s*", ",", value).split() if isinstance(value, str) else list(value)
-            if rows and all(isinstance(part, Real) for part in rows):
+            if rows and all(isinstance(x, Real) or getattr(x, "isscalar", False) for x in rows):
                 rows = [rows]
             return tuple(self._one(row) for row in rows)
         except (TypeError, ValueError):
@@ -115,8 +131,11 @@ class Ephemerides:
             ) from None
 
     def _one(self, row: Any) -> tuple[float, ...]:
-        numbers = map(_as_float, row.split(",") if isinstance(row, str) else row)
-        period, epoch, hours, *errors = numbers
+        period, epoch, hours, *errors = row.split(",") if isinstance(row, str) else row
+        if hasattr(epoch, "tdb"):  # astropy's Time
+            epoch = epoch.tdb.jd
+        period, epoch, *errors = (_as_float(days, "d") for days in (period, epoch, *errors))
+        hours = _as_float(hours, "h")
         if not (
             0 < hours < 24 * period
             and math.isfinite(period + epoch)
@@ -125,3 +144,23 @@ class Ephemerides:
         ):
             raise ValueError
         return period, epoch, hours, *(errors or [0.0, 0.0] * self.errors)
+
+
+class Place:
+    """A "latitude,longitude" text or pair in degrees north and east, or an EarthLocation."""
+
+    metavar = "LAT,LON"
+
+    def parse(self, value: Any) -> tuple[float, float]:
+        if hasattr(value, "geodetic"):
+            value = value.lat, value.lon
+        with suppress(TypeError, ValueError):
+            parts = value.split(",") if isinstance(value, str) else value
+            latitude, longitude = (_as_float(part, "deg") for part in parts)
+            if abs(latitude) <= 90 and abs(longitude) <= 360:
+                return latitude, longitude
+        raise ValueError("LAT,LON in degrees north and east, such as -29.26,-70.74")
+
+
+ALTITUDE = Number("DEG", least=-90, below=90, unit="deg")
+MIN_ALTITUDE, MAX_SUN_ALTITUDE = 30.0, -12.0  # two air masses, and nautical twilight

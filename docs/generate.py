@@ -4,8 +4,8 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
-from transitsig.cli.options import describe
-from transitsig.core.settings import Settings
+from transitsig.core.settings import Settings, describe
+from transitsig.results.curves import CURVE_COLUMNS
 from transitsig.results.schema import TABLES
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -22,7 +22,8 @@ def table(name):
         ]  # fmt: skip
     else:
         header = ("Column", "Type", "Meaning")
-        rows = [(f"`{item.name}`", item.kind.__name__, item.meaning) for item in TABLES[name]]
+        columns = (TABLES | CURVE_COLUMNS)[name]
+        rows = [(f"`{item.name}`", item.kind.__name__, item.meaning) for item in columns]
     lines = [header, ["---"] * len(header), *rows]
     return "".join(f"| {' | '.join(c.replace('|', '&#124;') for c in line)} |\n" for line in lines)
 

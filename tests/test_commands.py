@@ -50,7 +50,8 @@ def test_search_prints_the_planets_and_writes_what_python_returns(transitsig, st
     lines = [line.split() for line in output.splitlines() if line[:1].isdigit()]
     assert status == 0
     assert [float(line[1]) for line in lines[:2]] == pytest.approx([3.1, 5.7], rel=2e-3)
-    assert [line[10] for line in lines] == ["candidate", "candidate", "not_significant"]
+    assert [line[-1] for line in lines] == ["candidate", "candidate", "not_significant"]
+    assert [line.count("±") for line in lines[:2]] == [5, 5]
     assert_same_tables(SearchResult.read("r.h5"), search(star))
 
 

@@ -4,13 +4,15 @@ from dataclasses import replace
 import matplotlib
 import numpy as np
 import pytest
+from handmade import observed, row_of, table, with_table
 from matplotlib.text import Text
 
 from transitsig import SearchResult, Settings, search
 from transitsig.cli.group import run
+from transitsig.core.orbit import Swing
 from transitsig.report.document import pages, write_report
 from transitsig.report.numbers import p_value_text, with_error
-from transitsig.report.photometry import Photometry, binned
+from transitsig.report.photometry import PageData, binned
 from transitsig.report.timeline import Timeline
 from transitsig.results.result import map_text, records
 from transitsig.results.schema import TABLES
@@ -22,10 +24,6 @@ PLANET = make_planet(3.1, 2000, 1326.0)
 @pytest.fixture(scope="module")
 def result():
     return search(simulate("tess", [PLANET]).arrays, Settings(stellar_density=1))
-
-
-def with_table(result, name, table):
-    return replace(result, tables=result.tables | {name: table})
 
 
 def panel(page, title):
@@ -53,17 +51,73 @@ def test_the_fold_shows_the_tabulated_values_and_the_data_follow_them(result):
     assert with_error(row["period_days"], row["period_err_days"]) in texts
 
 
-def test_varying_transits_are_centred_on_their_measured_times(result):
-    transits = result.tables["transits"].copy()
-    transits["timing_offset_minutes"] = 144 * (transits["number"] % 2)
-    data = Photometry(with_table(result, "transits", transits))
-    row = {name: data.signals[0][name] for name in data.signals.dtype.names}
-    times = data.transits_of(row)["time"]
-    odd = data.transits_of(row)["number"] % 2
-    assert times - data.aligned(row | {"flags": "timing_variations"}, times) == pytest.approx(
-        odd / 10
-    )
-    assert np.array_equal(data.aligned(row | {"flags": ""}, times), times)
+def texts_of(page):
+    return [text.get_text() for text in page.findobj(Text)]
+
+
+def test_the_river_winds_with_the_swing_that_is_drawn_over_the_residuals():
+    planet = make_planet(2.3, 3000, 1327.0, swing=Swing(0.2, 17.0, 1338.0))
+    page = observed([planet], [row_of(planet, ttv_perturber=2)]).plot(1)
+    mesh = panel(page, "River").collections[0]
+    hours, dimming = mesh.get_coordinates()[0, :, 0], -mesh.get_array()
+    dimming = np.ma.masked_less(dimming, planet.depth / 2)
+    centres = np.ma.average(0 * dimming + (hours[1:] + hours[:-1]) / 2, axis=1).compressed()
+    assert centres == pytest.approx(24 * planet.swing.delay(1327 + 2.3 * np.arange(11)), abs=0.25)
+
+    timing = panel(page, "Timing residuals")
+    (place, minutes), curve = timing.lines[0].get_data(), timing.lines[-1].get_xydata()[:-1]
+    due = place.astype(float) - minutes.astype(float) / 1440
+    assert np.interp(due, *curve.T) == pytest.approx(minutes.astype(float), abs=0.1)
+    assert "signal 2 predicts" in " ".join(texts_of(page))
+
+
+def test_the_fold_and_the_single_transits_of_a_page_follow_the_rows_period():
+    result = observed([PLANET])
+    result.tables["transits"]["number"] = 2 * np.arange(len(result.tables["transits"]))
+    hours, flux = panel(result.plot(1), "The 4 strongest transits").lines[0].get_data()
+    assert flux[abs(hours) < 0.4].mean() == pytest.approx(-2, rel=0.1)
+
+
+def test_given_ephemerides_and_extra_peaks_get_pages():
+    weak = {"disposition": "not_significant", "snr": -0.5, "depth_ppm": -20.0}
+    weak |= {"radius_ratio": np.nan, "period_days": 4.0}
+    unseen = weak | {"period_days": 300.0, "epoch": 1200.0, "depth_ppm": np.nan, "snr": np.nan}
+    rows = [
+        row_of(PLANET, ln_bayes_binary=-7.25, ln_bayes_variability=-90.0, ln_bayes_defects=-50.0),
+        row_of(PLANET, **weak, p_value_targeted=0.62, depth_limit_ppm=41.0, phase_coverage=0.9),
+        row_of(PLANET, **unseen, p_value_targeted=1.0, phase_coverage=0.0),
+        row_of(PLANET, **weak),
+    ]
+    result = observed([PLANET], rows)
+    drawn = dict(pages(result))
+    assert list(drawn) == ["", "-1", "-2", "-3"]
+    assert "−7.2" in texts_of(drawn["-1"])
+    assert {"0.62", "41", "90%"} <= set(texts_of(drawn["-2"]))
+    assert drawn["-3"]._repr_png_().startswith(b"\x89PNG")
+    extra = PageData(replace(result, settings=Settings(extra_peaks=1)))
+    assert [signal.number for signal in extra.signals_with_pages] == [1, 2, 3, 4]
+    assert "if the ephemeris came from other data" in result._repr_html_()
+
+
+def test_the_stars_page_has_the_sensitivity_in_depth_and_radius():
+    rows = [
+        {"period_days": period, "depth_50_ppm": depth, "depth_90_ppm": 1.3 * depth}
+        | {"radius_50_earth": 0.109 * depth**0.5}
+        for period, depth in [(0.5, 100.0), (3.0, 200.0), (14.0, np.inf)]
+    ]
+    page = with_table(observed([PLANET]), "sensitivity", table("sensitivity", rows)).plot()
+    page.draw_without_rendering()
+    axes = panel(page, "Sensitivity")
+    assert [line.get_ydata().tolist() for line in axes.lines[:2]] == [[100, 200], [130, 260]]
+    assert axes.child_axes[0].get_ylim() == pytest.approx(0.109 * np.sqrt(axes.get_ylim()))
+
+
+def test_a_single_transit_shows_its_verdict():
+    event = {"time": 1330.0, "duration_hours": 3.0, "depth_ppm": 500.0, "snr": 9.0, "p_value": 1e-4}
+    event |= {"disposition": "false_alarm", "flags": "step,at_gap"}
+    result = with_table(observed([PLANET]), "single_transits", table("single_transits", [event]))
+    assert "false alarm: step, at_gap" in texts_of(dict(pages(result))["-singles"])
+    assert "false_alarm (step,at_gap)" in result._repr_html_()
 
 
 def test_a_name_is_not_read_as_mathematics_and_singles_get_a_page(result, tmp_path):

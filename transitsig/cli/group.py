@@ -13,7 +13,8 @@ from transitsig.core.errors import SettingsError, TransitsigError
 COMMANDS = {
     "search": "Search one star for transits.",
     "report": "Draw a result: a page for the star and one for each signal.",
-    "export": "Write a table of a result as CSV, ECSV or FITS.",
+    "export": "Write a table or a light curve of a result, or ExoFOP's upload table.",
+    "predict": "List coming transits, with their errors.",
     "fetch": "Download light curves from MAST.",
     "simulate": "Write a Kepler- or TESS-like light curve.",
     "batch": "Search many stars.",

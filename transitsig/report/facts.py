@@ -7,10 +7,13 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from transitsig.report import style
-from transitsig.report.numbers import p_value_text, with_error, with_minus
+from transitsig.report.numbers import number_text, p_value_text, with_error, with_minus
+from transitsig.report.summary import allowed_periods_text
+from transitsig.results.signal import Signal
 from transitsig.vetting.flags import FLAGS
 
-_LEFT, _RIGHT, _TOP, _LINE = 0.735, 0.97, 0.897, 0.0198
+_LEFT, _RIGHT, _TOP, _BOTTOM, _LINE = 0.735, 0.97, 0.897, 0.025, 0.0198
+_GAP = 1.5  # lines, before a heading
 _FITTED = (
     ("Period (d)", "period_days", "period_err_days"),
     ("Epoch", "epoch", "epoch_err_days"),
@@ -41,46 +44,93 @@ _TESTS = {
     "centroid_shift_sigma": "Centroid shift (σ)",
     "centroid_offset_pixels": "Offset of the source (pixels)",
 }
+_RIVALS = {
+    "ln_bayes_binary": "Eclipsing binary",
+    "ln_bayes_variability": "Stellar variability",
+    "ln_bayes_defects": "Defects",
+}
 Line = tuple[str, str, bool]  # label, value, and whether it is a warning
 
 
-def draw_facts(page: Figure, row: Any) -> None:
-    disposition = row["disposition"]
-    colour = style.INK if disposition == "candidate" else style.WARNING
-    page.text(_RIGHT, 0.955, disposition.replace("_", " "), size=14, color=colour, ha="right")
-    y = _TOP
-    sections = {"Significance": _significance(row), "Fit": _fit(row), "Vetting": _vetting(row)}
+def draw_facts(page: Figure, signal: Signal) -> None:
+    row = signal.row
+    verdict, is_planet = row["disposition"].replace("_", " "), row["disposition"] == "candidate"
+    if signal.is_detected and not signal.is_significant:
+        verdict, is_planet = "seen at this ephemeris", True
+    page.text(_RIGHT, 0.955, verdict, size=14, color=_colour(not is_planet), ha="right")
+    every = {
+        "At the given ephemeris": _targeted(row) if signal.is_targeted else [],
+        "Significance" + " in the blind search" * signal.is_targeted: _significance(row),
+        "Rivals: ln B against a planet": _rivals(row),
+        "Fit": _fit(row) + (_swing(row) if signal.swing else []),
+        "Vetting": _vetting(row),
+    }
+    sections, notes = {title: lines for title, lines in every.items() if lines}, _notes(signal)
+    count = sum(len(lines) + _GAP for lines in sections.values()) + len(notes)
+    step = min(_LINE, (_TOP - _BOTTOM) / count)
+    y, size = _TOP, min(8, 530 * step)
     for heading, lines in sections.items():
-        page.text(_LEFT, y, heading, weight="bold", size=8.5)
+        page.text(_LEFT, y, heading, weight="bold", size=size + 0.5)
         for label, value, warning in lines:
-            y -= _LINE
-            page.text(_LEFT, y, label, color=style.WARNING if warning else style.MUTED)
-            colour = style.WARNING if warning else style.INK
-            page.text(_RIGHT, y, with_minus(value), ha="right", color=colour)
-        y -= 1.7 * _LINE
-    notes = [f"Flags: {row['flags'].replace(',', ', ') or 'none'}"]
-    if row["allowed_periods_days"]:
-        notes.append(f"Periods allowed (d): {row['allowed_periods_days'].replace(' ', ', ')}")
-    text = "\n".join(textwrap.fill(note, 44, max_lines=4) for note in notes)
-    page.text(_LEFT, y + 0.5 * _LINE, text, va="top", linespacing=1.4)
+            y -= step
+            page.text(_LEFT, y, label, size=size, color=style.WARNING if warning else style.MUTED)
+            page.text(_RIGHT, y, with_minus(value), size=size, ha="right", color=_colour(warning))
+        y -= _GAP * step
+    for place, line in enumerate(notes):
+        page.text(_LEFT, y - place * step, line, size=size)
+
+
+def _colour(warning: bool) -> str:
+    return style.WARNING if warning else style.INK
+
+
+def _targeted(row: Any) -> list[Line]:
+    return [
+        ("p-value, if it came from other data", f"{row['p_value_targeted']:.2g}", False),
+        ("Depth below (ppm, 95%)", number_text(row["depth_limit_ppm"], ".0f"), False),
+        ("Radius below (Earth)", number_text(row["radius_limit_earth"], ".2f"), False),
+        ("Allowed phases covered", number_text(row["phase_coverage"], ".0%"), False),
+    ]
 
 
 def _significance(row: Any) -> list[Line]:
     return [
-        ("p-value", f"{p_value_text(row['log10_p_value'])} ({row['sigma']:.1f}σ)", False),
-        ("ln Bayes factor", f"{row['ln_bayes_factor']:.1f}", False),
-        ("SNR", f"{row['snr']:.1f}", False),
+        ("p-value", f"{p_value_text(row['log10_p_value'])} ({row['sigma']:z.1f}σ)", False),
+        ("ln Bayes factor", f"{row['ln_bayes_factor']:z.1f}", False),
+        ("SNR", f"{row['snr']:z.1f}", False),
         ("Transits observed", str(row["n_transits"]), False),
     ]
+
+
+def _rivals(row: Any) -> list[Line]:
+    lines = [
+        (label, number_text(row[name], "z.1f"), row[name] > 0) for name, label in _RIVALS.items()
+    ]
+    return [] if all(math.isnan(row[name]) for name in _RIVALS) else lines
 
 
 def _fit(row: Any) -> list[Line]:
     return [(label, with_error(row[name], row[error]), False) for label, name, error in _FITTED]
 
 
+def _swing(row: Any) -> list[Line]:
+    amplitude = with_error(row["ttv_amplitude_minutes"], row["ttv_amplitude_err_minutes"])
+    period = with_error(row["ttv_period_days"], row["ttv_period_err_days"])
+    return [("Timing swing (min)", amplitude, False), ("Its period (d)", period, False)]
+
+
 def _vetting(row: Any) -> list[Line]:
     fired = {flag.column for flag in FLAGS if flag.name in row["flags"].split(",")}
     return [
-        (label, "–" if math.isnan(row[name]) else f"{row[name]:z.2f}", name in fired)
-        for name, label in _TESTS.items()
+        (label, number_text(row[name], "z.2f"), name in fired) for name, label in _TESTS.items()
     ]
+
+
+def _notes(signal: Signal) -> list[str]:
+    row = signal.row
+    notes = [f"Flags: {row['flags'].replace(',', ', ') or 'none'}"]
+    if row["ttv_perturber"]:
+        notes.append(f"The swing has the period that signal {row['ttv_perturber']} predicts.")
+    if periods := allowed_periods_text(row):
+        notes.append(f"Periods allowed (d): {periods}")
+    return [line for note in notes for line in textwrap.wrap(note, 44, max_lines=4)]

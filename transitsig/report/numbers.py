@@ -19,6 +19,10 @@ def with_error(value: float, error: float) -> str:
     return rounded(value, error) + (f" ± {rounded(error, error)}" if 0 < error < math.inf else "")
 
 
+def number_text(value: float, form: str) -> str:
+    return "–" if math.isnan(value) else format(value, form)
+
+
 def with_minus(text: str) -> str:
     """For a picture, whose axes have true minus signs."""
     return text.replace("-", "−")

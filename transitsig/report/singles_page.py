@@ -1,17 +1,22 @@
 """The page of isolated transits."""
 
+import textwrap
+from typing import Any
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from transitsig.core.transit import template
 from transitsig.report import style
 from transitsig.report.numbers import p_value_text, with_minus
-from transitsig.report.photometry import Photometry, binned
+from transitsig.report.photometry import PageData, binned
+from transitsig.results.signal import rows_of
 
 _ROWS, _COLUMNS = 3, 3
 
 
-def singles_page(data: Photometry) -> Figure:
+def singles_page(data: PageData) -> Figure:
     events = data.result.tables["single_transits"]
     shown = np.sort(events[np.argsort(-events["snr"])[: _ROWS * _COLUMNS]], order="time")
     subtitle = f"The {len(shown)} strongest of {len(events)}. " * (len(shown) < len(events))
@@ -24,15 +29,15 @@ def singles_page(data: Photometry) -> Figure:
         max(-(-len(shown) // columns), min(columns, 2)), columns,
         left=0.07, right=0.97, top=0.88, bottom=0.06, hspace=0.38, wspace=0.24,
     )  # fmt: skip
-    flux = data.residual + 1e6 * data.curve["trend"]
-    for cell, event in zip(grid, shown, strict=False):  # type: ignore[call-overload]
+    flux = 1e6 * (data.residual + data.trend)
+    for cell, event in zip(grid, rows_of(shown), strict=False):  # type: ignore[call-overload]
         axes, duration = page.add_subplot(cell), event["duration_hours"]
         hours = 24 * (data.time - event["time"])
         near = abs(hours) < 2.5 * duration
 
-        def dip(hours: np.ndarray, event: np.void = event) -> np.ndarray:
+        def dip(hours: np.ndarray, event: dict[str, Any] = event) -> np.ndarray:
             return -event["depth_ppm"] * template(
-                hours, event["duration_hours"], 24 * data.exposure
+                hours, event["duration_hours"], 24 * data.usual_exposure
             )
 
         line = np.polynomial.Polynomial.fit(hours[near], flux[near] - dip(hours[near]), 1)
@@ -49,5 +54,18 @@ def singles_page(data: Photometry) -> Figure:
             xlim=fine[[0, -1]],
         )
         periods = f"P = {event['period_min_days']:.0f} to {event['period_max_days']:.0f} d"
-        axes.set_title(periods, loc="right", weight="normal", size=7.5)
+        style.caption(axes, periods)
+        _verdict(axes, event)
     return page
+
+
+def _verdict(axes: Axes, event: dict[str, Any]) -> None:
+    """In room made above the data."""
+    if not event["disposition"]:
+        return
+    flags = f": {event['flags'].replace(',', ', ')}" * bool(event["flags"])
+    text = textwrap.fill(event["disposition"].replace("_", " ") + flags, 48, max_lines=2)
+    colour = style.INK if event["disposition"] == "candidate" else style.WARNING
+    axes.text(0.02, 0.97, text, va="top", color=colour, transform=axes.transAxes)
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, high + 0.18 * (high - low))

@@ -1,12 +1,16 @@
 """The look that all pages share."""
 
+import io
+from contextlib import AbstractContextManager
 from typing import Any
 
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
 from transitsig.core.arrays import Floats
+from transitsig.report.numbers import with_minus
 
 PAGE_INCHES = (11, 8.5)
 INK, MUTED, POINTS, FAINT, WARNING = "#1a1a1a", "#666666", "#b0b6bd", "#d3d7db", "#c1272d"
@@ -48,12 +52,29 @@ STYLE: dict[Any, Any] = {
 }
 
 
+def styled() -> AbstractContextManager[None]:
+    return matplotlib.style.context(["default", STYLE])
+
+
+class Page(Figure):
+    """Keeps its look wherever it is drawn, and shows in a notebook without pyplot."""
+
+    def draw(self, renderer: Any) -> None:
+        with styled():  # ticks are made only now
+            super().draw(renderer)
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=100)
+        return image.getvalue()
+
+
 def signal_colour(number: int) -> str:
     return _SIGNAL_COLOURS[(number - 1) % len(_SIGNAL_COLOURS)]
 
 
 def new_page(title: str, subtitle: str) -> Figure:
-    page = Figure(figsize=PAGE_INCHES)
+    page = Page(figsize=PAGE_INCHES)
     # A star's name is the user's text: $ and \ in it are not mathematics.
     page.text(0.07, 0.955, title, size=14, weight="bold", parse_math=False)
     page.text(0.07, 0.932, subtitle, size=8.5, color=MUTED, parse_math=False)
@@ -83,6 +104,10 @@ def draw_errors(axes: Axes, x: Floats, y: Floats, error: Floats, colour: str = I
 def draw_absence(axes: Axes, reason: str) -> None:
     axes.text(0.5, 0.5, reason, ha="center", va="center", color=MUTED, transform=axes.transAxes)
     axes.set(xticks=[], yticks=[])
+
+
+def caption(axes: Axes, text: str, colour: str = INK) -> None:
+    axes.set_title(with_minus(text), loc="right", weight="normal", size=7.5, color=colour)
 
 
 def legend_above(axes: Axes, **options: Any) -> None:

@@ -32,7 +32,12 @@ class Timeline:
     def place(self, time: Floats) -> Floats:
         return np.interp(time, self.edges, self.places)
 
-    def label(self, axes: Axes, ticks: int = 10) -> None:
+    def samples(self, count: int) -> Floats:
+        """Times for drawing a curve, with a NaN to break it at each cut."""
+        stretches = self.edges.reshape(-1, 2)
+        return np.concatenate([np.r_[np.linspace(a, b, count), np.nan] for a, b in stretches])
+
+    def label(self, axes: Axes, ticks: int = 10, vertical: bool = False) -> None:
         length = self.places[-1]
         step = np.diff(MaxNLocator(ticks, steps=[1, 2, 5, 10]).tick_values(0, length))[0]
         times: list[float] = []
@@ -41,7 +46,8 @@ class Timeline:
             for time in multiples if len(multiples) else [np.round((start + end) / 2)]:
                 if not times or np.ptp(self.place(np.r_[times[-1], time])) > 0.6 * length / ticks:
                     times.append(time)
-        axes.set_xticks(self.place(np.array(times)), [f"{time:.10g}" for time in times])
-        axes.set_xlim(-0.01 * length, 1.01 * length)
+        axis, draw_line = (axes.yaxis, axes.axhline) if vertical else (axes.xaxis, axes.axvline)
+        axis.set_ticks(self.place(np.array(times)), [f"{time:.10g}" for time in times])
+        axes.set(**{"ylim" if vertical else "xlim": (-0.01 * length, 1.01 * length)})
         for cut in self.places[1:-1].reshape(-1, 2):
-            axes.axvline(cut.mean(), color=MUTED, lw=0.6, ls=(0, (4, 3)))
+            draw_line(cut.mean(), color=MUTED, lw=0.6, ls=(0, (4, 3)))

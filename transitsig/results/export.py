@@ -13,7 +13,7 @@ from transitsig.results.result import map_text
 _ACTIVE = ("=", "+", "-", "@", "#")
 
 
-def as_csv(table: Records) -> bytes:
+def as_csv(table: Records, kind: str = "") -> bytes:
     """Text is quoted, numbers keep every digit, and NaN is an empty cell."""
     text = io.StringIO()
     text.write(",".join(table.dtype.names or ()) + "\n")
@@ -23,28 +23,43 @@ def as_csv(table: Records) -> bytes:
     return text.getvalue().encode()
 
 
-def as_ecsv(table: Records) -> bytes:
-    from astropy.table import Table
+def as_ecsv(table: Records, kind: str = "") -> bytes:
+    from transitsig.results.described import described
 
     text = io.StringIO()
-    Table(map_text(table, _inert)).write(text, format="ascii.ecsv")
+    described(map_text(table, _inert), kind).write(text, format="ascii.ecsv")
     return text.getvalue().encode()
 
 
-def as_fits(table: Records) -> bytes:
+def as_fits(table: Records, kind: str = "") -> bytes:
     """FITS holds printable ASCII only, so other characters are written as escapes: \\xe9."""
-    from astropy.table import Table
+    from astropy import units
+
+    from transitsig.results.described import described
 
     image = io.BytesIO()
     escaped = map_text(table, lambda values: np.strings.encode(values, "unicode_escape"))
-    Table(escaped).write(image, format="fits")
+    written = described(escaped, kind)
+    for column in written.itercols():
+        if column.unit == units.earthRad:  # FITS has no such unit; the name still says it
+            column.unit = None
+    written.write(image, format="fits")
     return image.getvalue()
 
 
-FORMATS: dict[str, Callable[[Records], bytes]] = {"csv": as_csv, "ecsv": as_ecsv, "fits": as_fits}
+# Each takes a table and its name, by which ECSV and FITS find the meanings of its columns.
+WRITERS: dict[str, Callable[[Records, str], bytes]] = {
+    "csv": as_csv,
+    "ecsv": as_ecsv,
+    "fits": as_fits,
+}
+
+
+def inert(text: str) -> str:
+    """On one line, and behind an apostrophe if it could be taken for anything but text."""
+    line = "; ".join(text.splitlines())
+    return "'" * line.lstrip().startswith(_ACTIVE) + line
 
 
 def _inert(values: Records) -> Records:
-    """Each text on one line, behind an apostrophe if it could be taken for anything but text."""
-    lines = ["; ".join(text.splitlines()) for text in values.tolist()]
-    return np.array(["'" * text.lstrip().startswith(_ACTIVE) + text for text in lines], str)
+    return np.array([inert(text) for text in values.tolist()], str)

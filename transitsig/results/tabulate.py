@@ -9,6 +9,8 @@ from transitsig.core.arrays import Records
 from transitsig.core.columns import cells_of
 from transitsig.core.lightcurve import LightCurve
 from transitsig.core.settings import Settings
+from transitsig.noise.roll import remove_roll
+from transitsig.results.photometry import photometry_curves
 from transitsig.results.result import SearchResult, assemble, records
 from transitsig.results.schema import TABLES
 from transitsig.results.targets import Target, describe_input
@@ -34,7 +36,8 @@ def tabulate(lightcurve: LightCurve, settings: Settings, findings: Findings) -> 
         "targets": [dict(cells_of(_target(lightcurve, findings, candidates)))],
     }
     tables = {name: records(columns, rows[name]) for name, columns in TABLES.items()}
-    return SearchResult(tables, settings, _curves(findings))
+    searched = [remove_roll(segment) for segment in lightcurve.segments]
+    return SearchResult(tables, settings, _curves(findings) | photometry_curves(searched))
 
 
 def failed_result(row: Target, settings: Settings) -> SearchResult:

@@ -7,9 +7,10 @@ from pathlib import Path
 from transitsig.core.settings import Settings, describe
 from transitsig.results.curves import CURVE_COLUMNS
 from transitsig.results.schema import TABLES
+from transitsig.survey.schema import SURVEY_TABLES
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-PAGES = [Path(__file__).with_name(name) for name in ("usage.md", "results.md")]
+PAGES = [Path(__file__).with_name(name) for name in ("usage.md", "results.md", "surveys.md")]
 
 
 def table(name):
@@ -22,7 +23,7 @@ def table(name):
         ]  # fmt: skip
     else:
         header = ("Column", "Type", "Meaning")
-        columns = (TABLES | CURVE_COLUMNS)[name]
+        columns = (TABLES | CURVE_COLUMNS | SURVEY_TABLES)[name]
         rows = [(f"`{item.name}`", item.kind.__name__, item.meaning) for item in columns]
     lines = [header, ["---"] * len(header), *rows]
     return "".join(f"| {' | '.join(c.replace('|', '&#124;') for c in line)} |\n" for line in lines)

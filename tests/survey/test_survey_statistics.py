@@ -2,10 +2,16 @@ import numpy as np
 import pytest
 
 from transitsig.results.result import assemble
-from transitsig.survey.ephemerides import FLAG_BELOW_CHANCE, find_shared
+from transitsig.survey import ephemerides
+from transitsig.survey.ephemerides import FLAG_BELOW_CHANCE
+from transitsig.survey.sky import Sky
 from transitsig.survey.summary import count_excess
 
 BJD = 2458000.0
+
+
+def find_shared(rows, star, ra=np.nan, dec=np.nan):
+    return ephemerides.find_shared(rows, star, Sky(ra + 0.0 * star, dec + 0.0 * star))
 
 
 def signals(period, epoch, period_err=1e-3, epoch_err=3e-3):

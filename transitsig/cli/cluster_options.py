@@ -1,4 +1,4 @@
-"""What `batch` and `inject` have in common: where the work runs, and how its end is told."""
+"""What the commands of a survey have in common: where the work runs, and how its end is told."""
 
 from functools import wraps
 from itertools import islice
@@ -16,18 +16,28 @@ if TYPE_CHECKING:
 _FAILURES_SHOWN = 10
 
 
-def cluster_options(command: Command) -> Command:
-    """Add `-o` and the cluster's options. The command receives `folder`, `cluster` and `shard`."""
+folder_option = click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=FILE,
+    metavar="DIR",
+    required=True,
+    help="Folder for the results. Work that it holds already is not done again.",
+)
+known_option = click.option(
+    "--known",
+    "known_tables",
+    type=FILE,
+    multiple=True,
+    metavar="FILE",
+    help="A TOI, KOI or TESS binary table, or your own, to match against. May be repeated.",
+)
 
-    @click.option(
-        "-o",
-        "--output",
-        "folder",
-        type=FILE,
-        metavar="DIR",
-        required=True,
-        help="Folder for the results. Work that it holds already is not done again.",
-    )
+
+def cluster_options(command: Command) -> Command:
+    """Add the cluster's options. The command receives `cluster` and `shard`."""
+
     @click.option("--workers", type=int, metavar="N", help="Local processes. Default: one a core.")
     @click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
     @click.option("--shard", default="1/1", metavar="I/N", help="Do only part I (from 1) of N.")
@@ -35,7 +45,7 @@ def cluster_options(command: Command) -> Command:
         "--timeout",
         default=Cluster.timeout,
         metavar="SECONDS",
-        help=f"Give up on a search after this long. Default: {Cluster.timeout:g}.",
+        help=f"Give up on a star or trial after this long. Default: {Cluster.timeout:g}.",
     )
     @wraps(command)
     def with_cluster(
@@ -47,7 +57,7 @@ def cluster_options(command: Command) -> Command:
     return with_cluster
 
 
-def print_run(run: "Run", unit: str) -> None:
+def print_run(run: "Run", unit: str, verb: str = "searched") -> None:
     for key, reason in islice(run.failures.items(), _FAILURES_SHOWN):
         note(f"Failed: {key}: {reason}")
     failed = len(run.failures)
@@ -55,7 +65,7 @@ def print_run(run: "Run", unit: str) -> None:
         note(f"... and {failed - _FAILURES_SHOWN:,} more")
     click.echo(
         f"{unit}: {run.done + run.reused + failed:,} "
-        f"({run.done:,} searched, {run.reused:,} done before, {failed:,} failed)"
+        f"({run.done:,} {verb}, {run.reused:,} done before, {failed:,} failed)"
     )
     if run.entries is None:
         click.echo("Other shards are unfinished. The last to finish merges the results.")

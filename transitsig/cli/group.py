@@ -12,13 +12,14 @@ from transitsig.core.errors import SettingsError, TransitsigError
 # The summaries stand here so that `--help` imports no command.
 COMMANDS = {
     "search": "Search one star for transits.",
-    "report": "Draw a result: a page for the star and one for each signal.",
+    "report": "Draw a star's result, or a survey's page.",
     "export": "Write a table or a light curve of a result, or ExoFOP's upload table.",
     "predict": "List coming transits, with their errors.",
     "fetch": "Download light curves from MAST.",
     "simulate": "Write a Kepler- or TESS-like light curve.",
     "batch": "Search many stars.",
     "inject": "Measure completeness by injection and recovery.",
+    "occurrence": "Estimate planets a star from a survey, by period and radius.",
     "periodogram": "Find a sinusoid in a time series, with its p-value.",
     "ingest": "Stage 1: read light curves into an HDF5 file.",
     "whiten": "Stage 2: learn the noise.",

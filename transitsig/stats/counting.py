@@ -87,21 +87,21 @@ class CountingExperiment:
 
     def credible_interval(self, probability: float = 0.68) -> tuple[float, float]:
         """The central interval of the posterior."""
-        if not 0 < probability < 1:
-            raise ValueError(f"the probability must lie between 0 and 1, not {probability}")
+        _check_probability(probability)
+        return self.upper_limit((1 - probability) / 2), self.upper_limit((1 + probability) / 2)
+
+    def upper_limit(self, probability: float = 0.95) -> float:
+        """The expected signal below which this much of the posterior lies."""
+        _check_probability(probability)
         # The posterior is a mixture of gamma densities, one for each number of background events.
         ln_weights = self._ln_background_chance(np.arange(self.observed + 1))
         counts = np.flatnonzero(ln_weights > ln_weights.max() - _NEGLIGIBLE)
         weights = np.exp(ln_weights[counts] - logsumexp(ln_weights))
-
-        def quantile(level: float) -> float:
-            return brentq(
-                lambda signal: weights @ gammainc(self.observed - counts + 1, signal) - level,
-                0,
-                2 * self.observed + 100,
-            )
-
-        return quantile((1 - probability) / 2), quantile((1 + probability) / 2)
+        return brentq(
+            lambda signal: weights @ gammainc(self.observed - counts + 1, signal) - probability,
+            0,
+            2 * self.observed + 100,
+        )
 
     def _ln_background_chance(self, counts: Integers) -> Floats:
         """Poisson, averaged over the gamma density that a flat prior and the control give."""
@@ -114,6 +114,11 @@ class CountingExperiment:
             - shape * math.log1p(1 / self.control_scale)
             - counts * math.log1p(self.control_scale)
         )
+
+
+def _check_probability(probability: float) -> None:
+    if not 0 < probability < 1:
+        raise ValueError(f"the probability must lie between 0 and 1, not {probability}")
 
 
 def _ln_poisson(counts: Integers, mean: float) -> Floats:

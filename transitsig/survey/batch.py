@@ -10,6 +10,7 @@ from transitsig.core.atomic import PathLike, check_writable
 from transitsig.core.settings import Settings
 from transitsig.survey.catalog import write_catalog
 from transitsig.survey.cluster import DEFAULT_CLUSTER, WHOLE, Cluster, Shard
+from transitsig.survey.known import Known
 from transitsig.survey.runner import (
     Product,
     Progress,
@@ -39,6 +40,7 @@ def run_batch(
     shard: Shard = WHOLE,
     progress: Progress | None = None,
     job: Callable[[StarTask], Product] = search_star,
+    known: Known | None = None,
 ) -> Batch:
     """Bring the folder up to date with these stars. `settings` is what the catalogue records."""
     folder, start = Path(folder).absolute(), time.time()
@@ -59,4 +61,4 @@ def run_batch(
         progress("Merging", 1)
     remove_partial_files(folder, start)
     remove_partial_files(folder / "stars", start)
-    return Batch(run, write_catalog(folder / CATALOG, stars, run.entries, settings))
+    return Batch(run, write_catalog(folder / CATALOG, stars, run.entries, settings, known))

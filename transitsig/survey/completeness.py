@@ -9,6 +9,8 @@ from transitsig.core.columns import column, columns_of
 from transitsig.results.result import assemble
 from transitsig.survey.population import Population
 
+DETECTED = (b"recovered", b"rejected")  # the outcomes that were significant at the right period
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -24,6 +26,15 @@ class Cell:
     completeness_high: float = column("Its upper end.")
 
 
+def wilson_interval(found: Floats, tried: Floats) -> tuple[Floats, Floats, Floats]:
+    """The share found, and the ends of its 68% interval."""
+    with np.errstate(invalid="ignore"):
+        share = found / tried
+    centre = (found + 0.5) / (tried + 1)
+    half_width = np.sqrt(tried * share * (1 - share) + 0.25) / (tried + 1)
+    return share, centre - half_width, centre + half_width
+
+
 def completeness_map(trials: Records, population: Population, bins: tuple[int, int]) -> Records:
     """One row a cell, the radius changing fastest. `trials` are those that ran, at least one."""
     period, radius = trials["period_days"], trials["radius_earth"]
@@ -36,19 +47,13 @@ def completeness_map(trials: Records, population: Population, bins: tuple[int, i
         return np.histogram2d(period[chosen], radius[chosen], (periods, radii))[0].ravel()
 
     injected, recovered = count(), count(b"recovered")
-    with np.errstate(invalid="ignore"):
-        share = recovered / injected
-    centre = (recovered + 0.5) / (injected + 1)
-    half_width = np.sqrt(injected * share * (1 - share) + 0.25) / (injected + 1)
     values = (
         *(np.repeat(edges, bins[1]) for edges in (periods[:-1], periods[1:])),
         *(np.tile(edges, bins[0]) for edges in (radii[:-1], radii[1:])),
         injected,
-        count(b"recovered", b"rejected"),
+        count(*DETECTED),
         recovered,
-        share,
-        centre - half_width,
-        centre + half_width,
+        *wilson_interval(recovered, injected),
     )
     return assemble(
         {

@@ -3,6 +3,7 @@
 import numpy as np
 
 from transitsig.core.arrays import Floats, Integers, Records
+from transitsig.survey.sky import Sky
 
 COLUMNS = (
     "period_days",
@@ -20,10 +21,14 @@ _PERIOD_RATIOS = (0.5, 1.0, 2.0)  # a binary may be found at half its period in 
 _SIGMAS = 3.5
 _LEAST_ERROR = 0.03  # durations; strong signals have errors far below their systematic differences
 _NEIGHBOURHOOD = 0.25  # in ln period, to either side
+_NEAR_ARCSEC = 300.0  # 14 TESS pixels, which the light of a bright binary can cross
+_NEAR_SHARE = 0.9  # of the false flags that are allowed, spent on near pairs
 
 
 class _Signals:
-    def __init__(self, rows: Records) -> None:
+    def __init__(self, rows: Records, sky: Sky) -> None:
+        self.sky = sky
+        self.near_share = sky.neighbours(_NEAR_ARCSEC) / max(sky.located - 1, 1)
         self.period, self.duration = rows["period_days"], rows["duration_hours"] / 24
         # Inputs with no stated offset can still be compared with each other.
         self.epoch = np.where(np.isnan(rows["epoch_bjd"]), rows["epoch"], rows["epoch_bjd"])
@@ -59,13 +64,20 @@ class _Signals:
         distance = np.hypot((theirs - own) / period_err, (apart - steps * step) / time_err)
         area = np.pi * distance**2 * (period_err / own) * (time_err / step)
         density = np.maximum(self.per_ln_period[one], self.per_ln_period[others])
-        chance = -np.expm1(-len(_PERIOD_RATIOS) * density * area)
+        chance = -np.expm1(-len(_PERIOD_RATIOS) * density * area * self._rivals(one, others))
         return np.where(phase_known & (distance < _SIGMAS), chance, np.inf)
 
+    def _rivals(self, one: int, others: Integers) -> Floats:
+        """The weight of all accidents. Few stars lie side by side, so few of those pairs agree."""
+        separation = self.sky.separation(one, others)
+        near = np.maximum(self.near_share[one], self.near_share[others]) / _NEAR_SHARE
+        weight = np.where(separation < _NEAR_ARCSEC, near, 1 / (1 - _NEAR_SHARE))
+        return np.where(np.isnan(separation), 1, weight)
 
-def find_shared(rows: Records, star: Integers) -> tuple[Integers, Floats]:
+
+def find_shared(rows: Records, star: Integers, sky: Sky) -> tuple[Integers, Floats]:
     """For each row, the best match among other stars' rows and its chance, or -1 and NaN."""
-    signals = _Signals(rows)
+    signals = _Signals(rows, sky)
     partner, best = np.full(len(rows), -1), np.full(len(rows), np.inf)
     # Wide enough for every pair to be seen from its member with the larger error.
     reach = np.sqrt(2) * _SIGMAS * signals.period_err

@@ -15,15 +15,15 @@ from transitsig.core.atomic import PathLike, check_writable
 from transitsig.core.errors import SettingsError, TransitsigError
 from transitsig.core.settings import Settings
 from transitsig.report.completeness import draw_completeness
-from transitsig.results.result import assemble
 from transitsig.survey.cluster import DEFAULT_CLUSTER, WHOLE, Cluster, Shard
 from transitsig.survey.completeness import completeness_map
+from transitsig.survey.efficiency_fit import FITTED_COLUMNS, fit_efficiency, radius_maps
 from transitsig.survey.journal import Entry, read_blocks
 from transitsig.survey.population import Population
 from transitsig.survey.runner import Progress, Run, make_folder, remove_partial_files, run_tasks
 from transitsig.survey.star_job import load_kernels
 from transitsig.survey.stars import SurveyStar
-from transitsig.survey.tables import write_blocks
+from transitsig.survey.tables import select, write_blocks
 from transitsig.survey.trial_job import TrialTask, read_star, run_trial
 
 TABLES, PICTURE = "injections.h5", "completeness.png"
@@ -35,6 +35,7 @@ class Injections:
     run: Run
     outcomes: Counter[str]  # of every shard's trials
     completeness: Records | None  # None, and no new files, while other shards are unfinished
+    efficiency: Records | None = None
 
 
 def run_injections(
@@ -81,19 +82,27 @@ def _write(
     settings: Settings,
     population: Population,
     bins: tuple[int, int],
-) -> tuple[Counter[str], Records]:
+) -> tuple[Counter[str], Records, Records]:
     if all(entry.error for entry in entries):
         raise TransitsigError(f"every trial failed; the first: {entries[0].error}")
-    dtypes, kept = set(), []
+    dtypes, kept, sensitivities = set(), [], []
     for block in read_blocks(entries):
         rows = block["injections"].rows
         dtypes.add(rows.dtype)
-        kept.append(assemble({n: rows[n] for n in ("period_days", "radius_earth", "outcome")}))
+        kept.append(select(rows, "period_days", "radius_earth", *FITTED_COLUMNS))
+        if "sensitivity" in block:
+            sensitivities.append(block["sensitivity"].rows)
     trials = np.concatenate(kept)
-    cells = completeness_map(trials[trials["outcome"] != b"failed"], population, bins)
+    ran = trials[trials["outcome"] != b"failed"]
+    cells, fits = completeness_map(ran, population, bins), fit_efficiency(ran)
+    tables, maps = {"completeness": cells, "efficiency": fits}, None
+    if sensitivities:
+        tables["sensitivity"] = np.concatenate(sensitivities)
+        maps = radius_maps(tables["sensitivity"], fits, cells)
 
     blocks = ({"injections": block["injections"].rows} for block in read_blocks(entries))
-    layouts = {"injections": np.result_type(*dtypes), "completeness": cells.dtype}
-    write_blocks(folder / TABLES, settings, layouts, chain(blocks, [{"completeness": cells}]))
-    draw_completeness(cells, folder / PICTURE)
-    return Counter(outcome.decode() for outcome in trials["outcome"]), cells
+    layouts = {name: table.dtype for name, table in tables.items()}
+    layouts["injections"] = np.result_type(*dtypes)
+    write_blocks(folder / TABLES, settings, layouts, chain(blocks, [tables]))
+    draw_completeness(cells, ran, fits, maps, folder / PICTURE)
+    return Counter(outcome.decode() for outcome in trials["outcome"]), cells, fits

@@ -93,6 +93,14 @@ def run_tasks(
     return Run(done, len(mine) - done - len(failures), failures, seconds, entries)
 
 
+def file_stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return "missing"
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
 def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)

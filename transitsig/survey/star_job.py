@@ -21,7 +21,7 @@ from transitsig.results.result import SearchResult
 from transitsig.results.targets import describe_failure
 from transitsig.simulation import make_planet, simulate
 from transitsig.survey.journal import pack
-from transitsig.survey.runner import Product
+from transitsig.survey.runner import Product, file_stamp
 from transitsig.survey.stars import SurveyStar
 from transitsig.survey.tables import with_columns
 
@@ -50,11 +50,7 @@ class StarTask:
         return self.star.stamp
 
     def output_stamp(self) -> str:
-        try:
-            status = self.path.stat()
-        except OSError:
-            return "missing"
-        return f"{status.st_size} {status.st_mtime_ns}"
+        return file_stamp(self.path)
 
     def failure(self, reason: str) -> dict[str, Records]:
         return {"targets": self.extended(describe_failure(self.star.name, reason).table(), "", "")}

@@ -18,6 +18,8 @@ class Summary:
     n_significant: int = column("Signals with a p-value below alpha, whatever their disposition.")
     n_candidates: int = column("Those of them whose disposition is candidate.")
     n_shared_ephemeris: int = column("Those of them that share an ephemeris with another star.")
+    n_single_transits: int = column("Rows of single_transits.")
+    n_shared_single_transits: int = column("Those that other stars show too: the spacecraft's.")
     null_trials: int = column("Searches with jittered templates, over all stars.")
     null_trials_significant: int = column("Those of them that found a significant peak.")
     noise_signals: float = column("Significant signals that noise should give.")

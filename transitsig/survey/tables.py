@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from transitsig.core.arrays import Records
+from transitsig.core.arrays import Integers, Records
 from transitsig.core.atomic import replacing
 from transitsig.core.settings import Settings
 from transitsig.results import container
@@ -50,6 +50,21 @@ def with_columns(table: Records, columns: Mapping[str, Records]) -> Records:
     return assemble({name: table[name] for name in table.dtype.names or ()} | dict(columns))
 
 
+def select(table: Records, *names: str, **optional: Any) -> Records:
+    """Only these columns. Those given with a value take it where the table lacks them."""
+    columns = {name: table[name] for name in names}
+    for name, value in optional.items():
+        stored = name in (table.dtype.names or ())
+        columns[name] = table[name] if stored else np.full(len(table), value)
+    return assemble(columns)
+
+
+def rows_of(keys: Records, wanted: Records) -> Integers:
+    """Where each wanted value stands among the distinct `keys`, which hold them all."""
+    order = np.argsort(keys)
+    return order[np.searchsorted(keys[order], wanted)]
+
+
 def utf8(texts: Iterable[str]) -> Records:
     return np.array([text.encode(errors="backslashreplace") for text in texts], bytes)
 
@@ -71,7 +86,13 @@ def write_blocks(
             # Compressed, because text is padded to its longest value in the whole survey.
             rows = max(_CHUNK_BYTES // dtype.itemsize, 1)
             file.create_dataset(
-                name, (0,), _stored(dtype), maxshape=(None,), chunks=(rows,), compression=1
+                name,
+                (0,),
+                _stored(dtype),
+                maxshape=(None,),
+                chunks=(rows,),
+                shuffle=True,
+                compression=1,
             )
         for block in blocks:
             for name, table in block.items():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from reader_samples import assert_holds, fits_bytes, kepler, qlp, read, save, series, spoc
 
 from transitsig import InputError
-from transitsig.readers.mission import read_plain_table
+from transitsig.readers.plain_fits import read_plain_table
 from transitsig.readers.sources import read_identifier
 
 TIME, FLUX = series()
@@ -34,8 +34,9 @@ def test_the_direct_reader_agrees_with_astropy(kinds, text, number):
     with fits.open(io.BytesIO(content)) as hdus:
         for name in columns:
             np.testing.assert_array_equal(sheet.columns[name.lower()], hdus[1].data[name])
-        assert sheet.text("OBJECT") == hdus[0].header["OBJECT"].strip()
         assert sheet.number("TEFF") == hdus[0].header["TEFF"]
+    # Against what was written: astropy ends a string at a quote that a slash follows.
+    assert sheet.header.get("OBJECT") == (text.rstrip() or None)
     assert np.isnan(sheet.number("RADIUS"))
 
 

@@ -4,11 +4,13 @@ import csv
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from reader_samples import assert_holds, joined, read
 
 import transitsig
 from transitsig import InputError
 
+LATE_QLP = "tic-84326686-qlp56"
 REFUSED = {
     "target-pixel-file": "holds pixels",
     "dv-time-series": "data validation",
@@ -44,7 +46,15 @@ def test_every_folder_is_read_or_refused_with_its_cause(real_data):
         lightcurve = read(folder)
         cadences = {round(86400 * segment.cadence, -1) for segment in lightcurve.segments}
         assert cadences <= {round(float(s) + 0.4, -1) for s in row["cadence_s"].split(";")}, folder
-        assert 0.8 < lightcurve.points / int(row["n_points"]) <= 1, folder
+        if row["target"] != LATE_QLP:  # a fifth of it is flagged; it has a test of its own
+            assert 0.8 < lightcurve.points / int(row["n_points"]) <= 1, folder
+
+
+def test_late_qlp_sectors_are_read_from_the_column_without_systematics(real_data):
+    (path,) = (real_data / LATE_QLP).iterdir()
+    table = fits.getdata(path)
+    good = table[np.isin(table["QUALITY"], [0, 2048])]
+    assert_holds(read(path), good["TIME"], good["SYS_RM_FLUX"].astype(float))
 
 
 @pytest.mark.parametrize("star", ["gj-3929-qlp", "toi-519-tglc", "toi-450-cdips", "k2-3-k2sff"])

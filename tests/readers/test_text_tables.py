@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from reader_samples import assert_holds, read, save, series
 
 from transitsig import InputError, SettingsError
-from transitsig.readers.cells import parse_cell
+from transitsig.readers.numerals import to_number
 
 TIME, FLUX = series(150)
 ERROR = np.random.default_rng(1).normal(2e-4, 1e-6, len(TIME))
@@ -230,4 +230,4 @@ def test_a_table_that_cannot_be_searched_gets_the_cause(tmp_path, content, cause
     ],
 )
 def test_spellings_of_numbers(cell, value):
-    assert parse_cell(cell) == value
+    assert to_number(cell, ".") == value

@@ -48,6 +48,10 @@ class Provenance:
     flux_columns: tuple[str, ...] = ()
     quality_masks: tuple[int, ...] = ()
     points_dropped: int = 0
+    points_filled: int = 0  # those of them that were made up to fill gaps
+    error_columns: tuple[str, ...] = ()
+    dilutions: tuple[float, ...] = ()  # other stars' share of the light, now removed
+    dilution_sources: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

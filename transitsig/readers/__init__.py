@@ -1,1 +1,1 @@
-"""From files, tables and arrays to a light curve. `io.sources` calls these in order."""
+"""From files, tables and arrays to a light curve. `sources` calls the others in order."""

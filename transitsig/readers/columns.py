@@ -1,4 +1,4 @@
-"""Which column is the time and which the flux: by setting, by name, or by the values."""
+"""Which column is the time, the flux and its error: by setting, by name, or by the values."""
 
 import re
 
@@ -7,9 +7,12 @@ import numpy as np
 from transitsig.core.arrays import Floats
 from transitsig.core.errors import InputError
 from transitsig.core.settings import Settings
-from transitsig.readers.sheet import NothingToSearch, Sheet
+from transitsig.readers.clock import holds_dates
+from transitsig.readers.products import Product
+from transitsig.readers.sheet import NothingToSearch, Sheet, words
 
 _TIME = re.compile(r"(time|times|t|tmid|days?|(b|bt|bk|h|m|bm|r|t|tb)?jd)\d*")
+_DATE = re.compile(r"dates?|datetime|timestamp|utc")
 _FLUX = re.compile(
     r"[a-z]*flux(es)?\d*|f|lc|[a-z]{0,5}mag(nitude)?s?|brightness|counts|intensity|ppm|ppt"
 )
@@ -17,7 +20,14 @@ _FLUX = re.compile(
 _OTHER = re.compile(
     r"e|\w*err\w*|unc\w*|sig(ma)?|std|var(iance)?|bkg|background|sky|model|trend|exp\w*"
 )
-_PREFERRED_TIME = ("time", "bjd_tdb", "bjd", "btjd", "bkjd")
+_ERROR = re.compile(
+    r"(?:e|err(?:or)?|unc|sig(?:ma)?)_(.+)"
+    r"|(.*?)_?(?:err(?:or)?s?|unc(?:ertainty)?|sig(?:ma)?|std|i?var|variance)(_t\d+)?"
+    r"|d(y|f|flux)|e"
+)
+_ANY_FLUX = ("", "f", "flux", "m", "mag")  # as in "error" or "magerr"
+_CORRECTED = re.compile(r"(corr?|corrected)_?flux|flux_?(corr?|corrected)")
+_PREFERRED_TIME = ("bjd_tdb", "bjd", "btjd", "bkjd")
 _PREFERRED_FLUX = ("flux", "pdcsap_flux", "rel_flux_t1")  # the last is AstroImageJ's target
 
 
@@ -27,22 +37,26 @@ def split_heading(heading: str) -> tuple[str, str]:
     return "_".join(words(name)), "".join(unit)
 
 
-def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+|%", text.lower())
-
-
 def is_time_name(name: str) -> bool:
-    return _is_named(name, _TIME) and not _is_named(name, _FLUX)
+    return (_is_named(name, _TIME) or _is_named(name, _DATE)) and not _is_named(name, _FLUX)
 
 
 def choose_columns(
-    sheet: Sheet, settings: Settings, flux_columns: tuple[str, ...]
+    sheet: Sheet, settings: Settings, product: Product, *, edited: bool
 ) -> tuple[str, str]:
-    """The names of the time and flux columns. `flux_columns` are the product's own."""
+    """The names of the time and flux columns. An `edited` flux wins over the product's own."""
     names = list(sheet.columns)
-    time = _given(sheet, settings.time_column) or sheet.first(*_PREFERRED_TIME)
-    flux = _given(sheet, settings.flux_column) or sheet.first(*flux_columns, *_PREFERRED_FLUX)
-    time = time or _only([n for n in names if is_time_name(n) and n != flux], "time")
+    own = [] if edited else [name for name in product.flux_columns if name in names]
+    if len(own) > 1:
+        own = [next((name for name in own if np.isfinite(sheet.floats(name)).any()), own[0])]
+    if not product.mission and "pdcsap_flux" not in names:
+        own = list(filter(_CORRECTED.fullmatch, names))[:1]
+    flux = _given(sheet, settings.flux_column) or sheet.first(*own, *_PREFERRED_FLUX)
+    time = _given(sheet, settings.time_column) or sheet.first(
+        "time", product.time_column, *_PREFERRED_TIME
+    )
+    times = [] if time else [name for name in names if is_time_name(name) and name != flux]
+    time = time or _only([name for name in times if _is_named(name, _TIME)] or times, "time")
     flux = flux or _only([n for n in names if _is_named(n, _FLUX) and n != time], "flux")
     if "folded" in sheet.text("CREATOR") or sheet.first(
         "time_original", *([] if time else ["phase"])
@@ -53,6 +67,23 @@ def choose_columns(
     if time == flux:
         raise InputError(f"column {time!r} cannot be both the time and the flux")
     return time, flux
+
+
+def choose_errors(sheet: Sheet, product: Product, time: str, flux: str) -> str:
+    """The name of the column that may hold the flux's errors, or ""."""
+    of = {
+        "".join(filter(None, match.groups())): name
+        for name in reversed(list(sheet.columns))
+        if (match := _ERROR.fullmatch(name)) and name != flux
+    }
+    nameless = [name for name in sheet.columns if name not in (time, flux)]
+    choices = (
+        of.get(flux),
+        *product.error_columns,
+        *map(of.get, _ANY_FLUX),
+        *(nameless if len(nameless) == 1 and nameless[0].isdigit() and flux.isdigit() else ()),
+    )
+    return next((name for name in choices if name and sheet.holds_numbers(name)), "")
 
 
 def _is_named(name: str, kind: re.Pattern[str]) -> bool:
@@ -89,6 +120,7 @@ def _by_values(sheet: Sheet, time: str | None, flux: str | None) -> tuple[str, s
     )
     if len(names) > 3:
         raise unclear
+    time = time or next((name for name in names if holds_dates(sheet, name)), None)
     free = {n: sheet.floats(n) for n in names if n not in (time, flux) and not _OTHER.fullmatch(n)}
     if time is None:
         clocks = [name for name, values in free.items() if _is_clock(values)]
@@ -99,10 +131,12 @@ def _by_values(sheet: Sheet, time: str | None, flux: str | None) -> tuple[str, s
         time = clocks[0]
         del free[time]
     if flux is None:
-        order = np.argsort(sheet.floats(time))
+        order = np.argsort(sheet.floats(time) if sheet.holds_numbers(time) else sheet.labels(time))
         scatter = {name: _scatter(values[order]) for name, values in free.items()}
         if len(free) > 1:
             free = {n: v for n, v in free.items() if scatter[n] > 0 and not _is_clock(v)}
+        if len(free) > 1 and _is_relative_flux_then_error(*free.values()):
+            free.popitem()
         if len(free) > 1:
             most = max(scatter[name] for name in free)
             free = {n: v for n, v in free.items() if not _is_error_bar(v, scatter[n], most)}
@@ -128,6 +162,16 @@ def _is_clock(values: Floats) -> bool:
 def _scatter(values: Floats) -> float:
     steps = np.abs(np.diff(values[np.isfinite(values)]))
     return float(np.median(steps)) if len(steps) else 0.0
+
+
+def _is_relative_flux_then_error(first: Floats, second: Floats) -> bool:
+    """The usual order. An error that was left in counts is not told by its size."""
+
+    def is_relative(values: Floats) -> bool:
+        low, high = np.nanquantile(values, [0.05, 0.95])
+        return bool(low < 0 < high or (0.5 < low < 1 < high < 2))
+
+    return is_relative(first) and not is_relative(second) and np.nanmin(second) >= 0
 
 
 def _is_error_bar(values: Floats, own_scatter: float, flux_scatter: float) -> bool:

@@ -2,15 +2,17 @@
 
 import logging
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
 from transitsig.core.errors import InputError
 from transitsig.core.lightcurve import LightCurve, Provenance, Segment
+from transitsig.core.star import CatalogueValues
 from transitsig.readers.limits import MIN_POINTS, MIN_SEGMENT_POINTS, check_baseline
+from transitsig.readers.part import Part
+from transitsig.readers.series import differ
 from transitsig.readers.sheet import Photometry
 
 _log = logging.getLogger(__name__)
@@ -21,14 +23,6 @@ _SAME_STAR_ARCSEC = 6.0
 _BEST_CADENCE_SECONDS = {"Kepler": 1765.0, "K2": 1765.0}
 _OTHER_BEST_CADENCE_SECONDS = 120.0
 _SHORTEST_REMNANT = 1.0  # days
-
-
-@dataclass(frozen=True)
-class Part:
-    """One input, read and cut into segments."""
-
-    source: Photometry
-    segments: tuple[Segment, ...]
 
 
 def preference(rank: int, mission: str, cadence_seconds: float) -> tuple[int, float]:
@@ -42,7 +36,7 @@ def check_same_star(first: Photometry, second: Photometry) -> None:
     """By identifier within a catalogue, and by position across catalogues."""
     names = [part.identifier or part.star_name for part in (first, second)]
     catalogues = {part.identifier.partition(" ")[0] for part in (first, second)}
-    apart = _separation_arcsec(first.position, second.position)
+    apart = _separation_arcsec(first.catalogue, second.catalogue)
     if len(catalogues) == 1 and first.identifier:
         differ = first.identifier != second.identifier
     else:
@@ -55,7 +49,7 @@ def check_same_star(first: Photometry, second: Photometry) -> None:
 
 
 def combine(parts: list[Part]) -> LightCurve:
-    rows = sum(len(part.source.time) for part in parts)
+    rows = sum(part.source.rows for part in parts)
     parts, time_offset = _on_one_time_scale(parts)
     used = sorted(_without_overlaps(parts), key=lambda part: part.segments[0].time[0])
     segments = sorted((s for part in used for s in part.segments), key=lambda s: s.time[0])
@@ -71,13 +65,11 @@ def combine(parts: list[Part]) -> LightCurve:
 
     names = [s.identifier for s in sources] + [s.star_name for s in sources]
     stem = Path(sources[0].name.removesuffix(".gz")).stem
-    # Values from one header belong together. Of equally full ones, the latest catalogue is best.
-    catalogues = [source.catalogue for source in reversed(sources)]
     return LightCurve(
         target=next(filter(None, names), stem),
         segments=tuple(segments),
         time_offset=time_offset,
-        catalogue=max(catalogues, key=lambda values: np.isfinite(astuple(values)).sum()),
+        catalogue=_best_catalogue(sources),
         provenance=Provenance(
             inputs=tuple(part.source.name for part in parts),
             checksums=tuple(part.source.checksum for part in parts),
@@ -85,13 +77,28 @@ def combine(parts: list[Part]) -> LightCurve:
             flux_columns=tuple(source.flux_column for source in sources),
             quality_masks=tuple(source.quality_mask for source in sources),
             points_dropped=rows - points,
+            points_filled=sum(source.points_filled for source in sources),
+            error_columns=tuple(source.error_column for source in sources),
+            dilutions=tuple(source.dilution for source in sources),
+            dilution_sources=tuple(source.dilution_source for source in sources),
         ),
     )
 
 
-def _separation_arcsec(first: tuple[float, float], second: tuple[float, float]) -> float:
-    across = ((first[0] - second[0] + 180) % 360 - 180) * math.cos(math.radians(first[1]))
-    return 3600 * math.hypot(across, first[1] - second[1])
+def _separation_arcsec(first: CatalogueValues, second: CatalogueValues) -> float:
+    across = (first.ra_deg - second.ra_deg + 180) % 360 - 180
+    return 3600 * math.hypot(
+        across * math.cos(math.radians(first.dec_deg)), first.dec_deg - second.dec_deg
+    )
+
+
+def _best_catalogue(sources: list[Photometry]) -> CatalogueValues:
+    """Stellar values from one header belong together. Of equally full ones, the latest is best."""
+    headers = [source.catalogue for source in reversed(sources)]
+    best = max(headers, key=lambda h: sum(map(math.isfinite, (h.radius, h.mass, h.logg, h.teff))))
+    placed = next((h for h in (best, *headers) if math.isfinite(h.ra_deg)), best)
+    bright = next((h for h in (best, *headers) if math.isfinite(h.magnitude)), best)
+    return replace(best, ra_deg=placed.ra_deg, dec_deg=placed.dec_deg, magnitude=bright.magnitude)
 
 
 def _on_one_time_scale(parts: list[Part]) -> tuple[list[Part], float]:
@@ -116,6 +123,8 @@ def _on_one_time_scale(parts: list[Part]) -> tuple[list[Part], float]:
 
 
 def _shifted(part: Part, days: float) -> Part:
+    if not days:
+        return part
     segments = (
         replace(s, time=s.time + days, momentum_dumps=s.momentum_dumps + days)
         for s in part.segments
@@ -168,23 +177,8 @@ def _outside(segment: Segment, taken: Segment) -> list[Segment]:
 
 
 def _check_agreement(pairs: list[tuple[Segment, Segment]], name: str, other: str) -> None:
-    """Two light curves of one star from one telescope share their noise; two stars' do not."""
-    same_way = []
-    for first, second in pairs:
-        width = 4 * max(first.cadence, second.cadence)
-        start, stop = max(first.time[0], second.time[0]), min(first.time[-1], second.time[-1])
-        edges = np.arange(start, stop, width)
-        product = np.diff(_binned(first, edges)) * np.diff(_binned(second, edges))
-        same_way += list(product[np.isfinite(product)] > 0)
-    if len(same_way) >= 20 and np.mean(same_way) < 0.65:
+    if differ([((a.time, a.flux), (b.time, b.flux)) for a, b in pairs]):
         raise InputError(
             f"{name} and {other} cover the same time with different flux, so they seem to be "
             "different stars; search each on its own"
         )
-
-
-def _binned(segment: Segment, edges: Floats) -> Floats:
-    """The mean flux between the edges, NaN where there is none."""
-    rows = np.searchsorted(segment.time, edges)
-    sums, counts = np.diff(np.r_[0, np.cumsum(segment.flux)][rows]), np.diff(rows)
-    return sums / np.where(counts > 0, counts, np.nan)

@@ -9,16 +9,22 @@ from pathlib import Path
 from typing import IO, cast
 
 from transitsig.core.errors import InputError
+from transitsig.readers.described import described_format, read_described
 from transitsig.readers.fits import read_fits
 from transitsig.readers.header import identifier_of
 from transitsig.readers.limits import MAX_FILES, MAX_TEXT_BYTES
-from transitsig.readers.mission import read_header
-from transitsig.readers.sheet import Sheet
+from transitsig.readers.objects import sheet_from_table
+from transitsig.readers.plain_fits import read_header
+from transitsig.readers.sheet import FitsHeader, Sheet
 from transitsig.readers.text import read_text
 
 _FITS_START, _GZIP_START = b"SIMPLE  =", b"\x1f\x8b"
 # A folder gives only the first of these kinds that it has, as notes and exports lie beside data.
-_KINDS = ((".fits", ".fit", ".fts"), (".csv", ".tsv", ".ecsv", ".tbl"), (".txt", ".dat"))
+_KINDS = (
+    (".fits", ".fit", ".fts"),
+    (".csv", ".tsv", ".ecsv", ".tbl", ".vot", ".votable", ".parquet"),
+    (".txt", ".dat"),
+)
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -44,7 +50,10 @@ def read_file(path: Path) -> tuple[Sheet, str, bool]:
                 return read_fits(path, file), checksum_of(path), True
             if start and _suffix(path) in _KINDS[0]:
                 raise InputError(f"it is not a FITS file: it starts with {start!r}")
-            return read_text(_all_text(path, file)), checksum_of(path), False
+            data = _all_text(path, file)
+        form = described_format(data)
+        sheet = sheet_from_table(read_described(data, form)) if form else read_text(data)
+        return sheet, checksum_of(path), False
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the gzip file is truncated or damaged ({error})") from error
     except OSError as error:
@@ -60,7 +69,7 @@ def read_identifier(path: Path) -> str:
     """The star in a FITS file's primary header, such as "TIC 123". Empty for any other file."""
     try:
         with _open(path) as file:
-            return identifier_of(Sheet({}, header=read_header(file)))
+            return identifier_of(Sheet({}, header=FitsHeader(read_header(file), {})))
     except (OSError, EOFError, zlib.error):
         return ""
 

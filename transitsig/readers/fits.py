@@ -1,4 +1,4 @@
-"""FITS files: mission products directly, community products through lightkurve."""
+"""FITS files: the plain layout directly, and any other through astropy."""
 
 from pathlib import Path
 from typing import IO, Any
@@ -7,10 +7,8 @@ import numpy as np
 
 from transitsig.core.errors import InputError
 from transitsig.readers.limits import check_points
-from transitsig.readers.mission import read_plain_table
-from transitsig.readers.objects import sheet_from_table
-from transitsig.readers.products import QLP, Product, identify
-from transitsig.readers.sheet import NothingToSearch, Sheet
+from transitsig.readers.plain_fits import read_plain_table
+from transitsig.readers.sheet import FitsHeader, NothingToSearch, Sheet
 
 _USE_LIGHT_CURVE = "use the star's *lc.fits file (see `transitsig fetch`)"
 _PIXEL_FILE = (
@@ -21,7 +19,7 @@ _PIXEL_FILE = (
 
 def read_fits(path: Path, file: IO[bytes]) -> Sheet:
     """The first table of the open file, under the cards of its own header and the primary one."""
-    sheet = read_plain_table(file) or _through_astropy(path)
+    sheet = read_plain_table(file) or read_with_astropy(path)
     if "lc_init" in sheet.columns:
         raise NothingToSearch(
             "it is a data validation (DV) time series, already filtered around known signals; "
@@ -29,11 +27,10 @@ def read_fits(path: Path, file: IO[bytes]) -> Sheet:
         )
     if "flux" in sheet.columns and sheet.columns["flux"].ndim > 1:
         raise NothingToSearch(_PIXEL_FILE)
-    product = identify(sheet)
-    return _through_lightkurve(path, product, sheet) if product.reader else sheet
+    return sheet
 
 
-def _through_astropy(path: Path) -> Sheet:
+def read_with_astropy(path: Path) -> Sheet:
     from astropy.io import fits
 
     try:
@@ -45,11 +42,10 @@ def _through_astropy(path: Path) -> Sheet:
                     raise NothingToSearch(_PIXEL_FILE)
                 raise EOFError("it ends before its table")
             check_points(table.header["NAXIS2"])
-            primary = {key: value for key, value in hdus[0].header.items() if value is not None}
             return Sheet(
                 {column.name.lower(): _values(table, column) for column in table.columns},
                 {column.name.lower(): column.unit or "" for column in table.columns},
-                dict(table.header.items()) | primary,
+                FitsHeader(dict(hdus[0].header.items()), dict(table.header.items())),
             )
     except InputError:
         raise
@@ -59,21 +55,13 @@ def _through_astropy(path: Path) -> Sheet:
 
 
 def _values(table: Any, column: Any) -> Any:
+    """TNULL names a value as it is stored, before TSCAL and TZERO."""
+    stored = table.data.view(np.ndarray)[column.name].copy()
     values = np.asarray(table.data[column.name])
-    return values if column.null is None else np.ma.array(values, mask=values == column.null)
-
-
-def _through_lightkurve(path: Path, product: Product, stored: Sheet) -> Sheet:
-    """Read a community product with every row kept, so that ours is the only mask."""
-    import lightkurve
-
-    options: dict[str, Any] = {"quality_bitmask": 0}
-    if product is QLP:
-        # Left alone, it picks columns by the sector's number and not by those present.
-        options |= {"flux_column": stored.first(*QLP.flux_columns), "flux_err_column": ""}
-    try:
-        # lightkurve.read() would call the file corrupt whatever went wrong, even Ctrl-C.
-        table = lightkurve.LightCurve.read(str(path), format=product.reader, **options)
-    except Exception as error:
-        raise InputError(f"lightkurve cannot read this {product.name} file: {error!r}") from error
-    return sheet_from_table(table)
+    if column.null is None:
+        return values
+    if stored.dtype.kind == "S":  # an ASCII table
+        return np.ma.array(
+            values, mask=np.strings.strip(stored) == str(column.null).strip().encode()
+        )
+    return np.ma.array(values, mask=stored == column.null)

@@ -46,9 +46,9 @@ def catalogue_of(sheet: Sheet) -> CatalogueValues:
     radius, mass, logg, teff, magnitude = (
         value or math.nan for value in (radius, mass, logg, teff, magnitude)
     )
-    return CatalogueValues(radius, mass, logg, teff, *position_of(sheet), magnitude)
+    return CatalogueValues(radius, mass, logg, teff, *_position_of(sheet), magnitude)
 
 
-def position_of(sheet: Sheet) -> tuple[float, float]:
-    position = sheet.number("RA_OBJ", "RA"), sheet.number("DEC_OBJ", "DEC")
+def _position_of(sheet: Sheet) -> tuple[float, float]:
+    position = sheet.number("RA_OBJ", "RA_TARG", "RA"), sheet.number("DEC_OBJ", "DEC_TARG", "DEC")
     return position if any(position) else (math.nan, math.nan)

@@ -1,4 +1,4 @@
-"""Data that is already in memory: arrays, astropy tables and lightkurve's light curves."""
+"""Data that is already in memory: arrays, and the tables of astropy, lightkurve and pandas."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,9 +11,29 @@ from transitsig.readers.sheet import Sheet
 _DAY_COUNTS = ("jd", "mjd", "bkjd", "btjd")
 
 
+def is_table(item: Any) -> bool:
+    return hasattr(item, "colnames") or (hasattr(item, "columns") and hasattr(item, "reset_index"))
+
+
 def sheet_from_table(table: Any) -> Sheet:
+    if not hasattr(table, "colnames"):
+        table = _from_pandas(table)
     header = {str(keyword).upper(): value for keyword, value in table.meta.items()}
     return _sheet({name.lower(): table[name] for name in table.colnames}, header)
+
+
+def _from_pandas(frame: Any) -> Any:
+    """An index is a column too, unless it only numbers the rows."""
+    from astropy.table import Table
+
+    if frame.index.name or frame.index.dtype.kind in "fM":
+        frame = frame.reset_index(drop=frame.index.name in frame.columns)
+    # Columns without names are numbered from 1, as in a file.
+    frame = frame.rename(columns=lambda name: str(name + 1 if isinstance(name, int) else name))
+    try:
+        return Table.from_pandas(frame)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"astropy cannot make a table of it ({error})") from error
 
 
 def sheet_from_arrays(arrays: Sequence[Any]) -> Sheet:
@@ -44,9 +64,9 @@ def _strip(column: Any) -> tuple[Any, str]:
     """A column as a masked array and the name of its unit. Tells types without importing them."""
     if hasattr(column, "jd1"):  # an astropy Time, or a TimeDelta
         unit = column.format if column.format in _DAY_COUNTS else "jd"
-        if column.scale in ("utc", "tai") and column.jd.max() > 2.4e6:
+        if column.scale not in ("tdb", "local", None) and column.jd.max() > 2.4e6:
             column = column.tdb
-        values = getattr(column, unit)
+        values, unit = getattr(column, unit), f"{unit} tdb"
     else:
         values, unit = column, str(getattr(column, "unit", None) or "")
     # Masked quantities hide their mask from NumPy's functions, so take the two apart.

@@ -5,15 +5,17 @@ from itertools import pairwise
 import numpy as np
 
 from transitsig.core.arrays import Booleans, Floats, Integers
-from transitsig.core.errors import InputError
 from transitsig.core.lightcurve import Segment
-from transitsig.readers.limits import MIN_SEGMENT_POINTS, check_baseline
-from transitsig.readers.order import median
+from transitsig.readers.error_bars import on_scale_of
+from transitsig.readers.limits import MIN_POINTS, MIN_SEGMENT_POINTS, check_baseline
+from transitsig.readers.order import SIGMAS_PER_MAD, median
+from transitsig.readers.sampling import TWIN, check_sampling, measure_cadence
+from transitsig.readers.series import check_interleaved, check_twins
 from transitsig.readers.sheet import NothingToSearch, Photometry
 
 _BLOCK = 32  # steps over which the cadence is measured
 _CADENCE_CHANGE = 1.4  # the closest pair in use is 120 s and 200 s
-_TWIN = 0.05  # of a cadence; closer points are one exposure, as timed by two pipelines
+_WHOLE_CADENCE = 0.98  # an exposure this long fills it
 _BREAK = 0.4  # days; the shortest gap between two quarters or sectors is longer
 _LONG_BREAK = 20.0  # days; nothing is known of the level across such a gap
 _MIN_STRETCH = 2.0  # days; the median of a shorter stretch could be a transit's floor
@@ -24,59 +26,27 @@ _NEGATIVE_SCATTERS = 10.0  # median deviations; noise can take a faint star a li
 
 def split_segments(photometry: Photometry) -> list[Segment]:
     """Normalised segments in time order. Scraps and stretches without noise are left out."""
-    rows = _distinct_rows(photometry)
-    time, brightness = photometry.time[rows], photometry.brightness[rows]
+    time, brightness = photometry.time, photometry.brightness
     check_baseline(time[0], time[len(time) // 2], time[-1])
 
     edges = [0]
     if photometry.one_visit:
-        edges += [*_long_breaks(time), len(rows)]
+        edges += [*_long_breaks(time), len(time)]
     else:
-        for start, stop in pairwise([0, *_cadence_changes(time), len(rows)]):
+        for start, stop in pairwise([0, *_cadence_changes(time), len(time)]):
             jumps = _level_changes(time[start:stop], brightness[start:stop])
             edges += [*(start + jump for jump in jumps), stop]
-    pieces = (_segment(photometry, rows[start:stop]) for start, stop in pairwise(edges))
+    pieces = (_segment(photometry, slice(start, stop)) for start, stop in pairwise(edges))
     segments = [segment for segment in pieces if segment]
     if not segments:
         raise NothingToSearch(
-            f"too short: no stretch of its {len(rows)} usable points has {MIN_SEGMENT_POINTS} "
-            f"or more within {_LONG_BREAK:g} d of each other; is the time in days?"
+            f"too short or too sparse: no stretch of its {len(time)} usable points has "
+            f"{MIN_SEGMENT_POINTS} or more within {_LONG_BREAK:g} d of each other; "
+            "is the time in days?"
         )
+    if not photometry.one_visit:
+        check_sampling(segments, photometry)
     return segments
-
-
-def _distinct_rows(photometry: Photometry) -> Integers:
-    """The usable rows in time order, one for each time."""
-    rows = np.flatnonzero(np.isfinite(photometry.time) & np.isfinite(photometry.brightness))
-    if (np.diff(photometry.time[rows]) > 0).all():
-        return rows
-    rows = rows[np.lexsort((photometry.brightness[rows], photometry.time[rows]))]
-    time, brightness = photometry.time[rows], photometry.brightness[rows]
-    _, first, count = np.unique(time, return_index=True, return_counts=True)
-    agree = brightness[first] == brightness[first + count - 1]
-    if agree.mean() < 0.9:
-        raise InputError(
-            f"times such as {time[first[~agree][0]]:.12g} occur with different fluxes: "
-            "the table holds more than one light curve, or its times are rounded too far"
-        )
-    return rows[first[agree]]
-
-
-def _measure_cadence(time: Floats) -> float:
-    """The usual step. A mean of the single steps, as time stamps are often rounded."""
-    steps = np.sort(np.diff(time))
-
-    def between(low: float, high: float) -> Floats:
-        return steps[steps.searchsorted(low, "right") : steps.searchsorted(high)]
-
-    steps = between(_TWIN * steps[int(0.7 * (len(steps) - 1))], np.inf)
-    usual = steps[int(0.3 * (len(steps) - 1))]
-    doubles, triples = (
-        len(between((n - 0.4) * usual, (n + 0.4) * usual)) / len(steps) for n in (2, 3)
-    )
-    # Missing rows that double many steps would triple some. Coarse rounding does not.
-    longest = 2.4 if doubles > 0.2 and triples < 0.01 else 1.6
-    return float(between(0.5 * usual, longest * usual).mean())
 
 
 def _is_starlight(brightness: Floats, level: float) -> Booleans:
@@ -87,29 +57,39 @@ def _is_starlight(brightness: Floats, level: float) -> Booleans:
     return (faintest <= brightness) & (brightness < _BRIGHTEST * level)
 
 
-def _segment(photometry: Photometry, rows: Integers) -> Segment | None:
+def _segment(photometry: Photometry, span: slice) -> Segment | None:
     """None if the rows are too few, or have no light or no noise."""
-    if len(rows) < MIN_SEGMENT_POINTS:
+    time, brightness = photometry.time[span], photometry.brightness[span]
+    if len(time) < MIN_SEGMENT_POINTS:
         return None
-    time, brightness = photometry.time[rows], photometry.brightness[rows]
     level = median(brightness)
-    if level <= 0 or np.mean(brightness == level) > 0.5:
+    if level <= 0 or np.count_nonzero(brightness == level) > len(time) / 2:
         return None
-    cadence = _measure_cadence(time)
-    keep = np.r_[True, np.diff(time) > _TWIN * cadence] & _is_starlight(brightness, level)
+    cadence = measure_cadence(time)
+    twin = np.diff(time, prepend=-np.inf) <= TWIN * cadence
+    check_twins(time, brightness, twin)
+    keep = ~twin & _is_starlight(brightness, level)
+    rows: slice | Integers = span
     if not keep.all():
-        rows, time, brightness = rows[keep], time[keep], brightness[keep]
+        rows, time, brightness = span.start + np.flatnonzero(keep), time[keep], brightness[keep]
         level = median(brightness)
-    dumps = np.unique(photometry.momentum_dumps)
+    if len(time) >= MIN_POINTS and not photometry.label:
+        check_interleaved(brightness)
+
+    own_light = level * (1 - photometry.dilution)
+    flux = (brightness - level) / own_light
+    errors, exposure, dumps = photometry.error, photometry.exposure, photometry.momentum_dumps
     return Segment(
         time=time,
-        flux=brightness / level - 1,
+        flux=flux,
         cadence=cadence,
         mission=photometry.mission,
         label=photometry.label,
         centroid=None if photometry.centroid is None else photometry.centroid[:, rows],
         pointing=None if photometry.pointing is None else photometry.pointing[:, rows],
         momentum_dumps=dumps[(dumps > time[0] - _BREAK) & (dumps < time[-1] + _BREAK)],
+        flux_err=None if errors is None else on_scale_of(flux, errors[rows] / own_light),
+        exposure=exposure if exposure and exposure < _WHOLE_CADENCE * cadence else None,
     )
 
 
@@ -170,4 +150,4 @@ def _change_over(lag: float, time: Floats, brightness: Floats) -> float:
     time, brightness = time[::every], brightness[::every]
     later = np.searchsorted(time, time + min(lag, (time[-1] - time[0]) / 2))
     inside = later < len(time)
-    return 1.4826 * median(np.abs(brightness[later[inside]] - brightness[inside]))
+    return SIGMAS_PER_MAD * median(np.abs(brightness[later[inside]] - brightness[inside]))

@@ -5,9 +5,7 @@ file, table or arrays -> Sheet -> Photometry -> Segments -> LightCurve
 
 import logging
 import os
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +14,18 @@ import numpy as np
 from transitsig.core.errors import InputError, SettingsError
 from transitsig.core.lightcurve import LightCurve
 from transitsig.core.settings import Settings
-from transitsig.readers.combine import Part, check_same_star, combine
-from transitsig.readers.files import is_data_file, list_files, read_file, read_identifier
+from transitsig.readers.combine import check_same_star, combine
+from transitsig.readers.files import is_data_file, list_files, read_identifier
 from transitsig.readers.header import parse_identifier
 from transitsig.readers.limits import MAX_FILES, check_points
-from transitsig.readers.objects import sheet_from_arrays, sheet_from_table
-from transitsig.readers.photometry import extract_photometry
-from transitsig.readers.segments import split_segments
+from transitsig.readers.objects import is_table
+from transitsig.readers.part import Part, read_part
 from transitsig.readers.sheet import NothingToSearch
 
 __all__ = ["list_files", "read_identifier", "read_lightcurve"]
+
+_USUAL_LOSS = 0.1
+_USUAL_MISSION_LOSS = 0.3  # their files keep a blank row for each cadence of a gap
 
 _log = logging.getLogger(__name__)
 
@@ -33,8 +33,9 @@ _log = logging.getLogger(__name__)
 def read_lightcurve(source: Any, settings: Settings) -> LightCurve:
     """Read one star's photometry, cleaned and normalised.
 
-    `source` is a file, a folder, a name such as "TIC 261136679", a lightkurve light curve or
-    astropy table, `(time, flux)` or `(time, flux, flux_err)`, or a list or collection of these.
+    `source` is a file, a folder, a name such as "TIC 261136679", a lightkurve light curve, an
+    astropy or pandas table, `(time, flux)` or `(time, flux, flux_err)`, or a list or collection of
+    these.
     """
     if isinstance(source, LightCurve):
         return source
@@ -44,7 +45,8 @@ def read_lightcurve(source: Any, settings: Settings) -> LightCurve:
             check_same_star(earlier.source, part.source)
         if all(part.source.checksum != earlier.source.checksum for earlier in parts):
             parts.append(part)
-        check_points(sum(len(part.source.time) for part in parts))
+            _report_losses(part)
+        check_points(sum(part.source.rows for part in parts))
 
     offsets = [part.source.time_offset for part in parts]
     if settings.time_offset is not None and settings.time_offset not in offsets:
@@ -52,7 +54,31 @@ def read_lightcurve(source: Any, settings: Settings) -> LightCurve:
             f"time_offset is {settings.time_offset:.10g}, but the times in "
             f"{parts[0].source.name} are BJD - {offsets[0]:.10g}; leave the setting out"
         )
-    return combine(parts)
+    lightcurve = combine(parts)
+    longest = 86400 * max(segment.cadence for segment in lightcurve.segments)
+    if settings.exposure and settings.exposure > 1.1 * longest:
+        raise SettingsError(
+            f"exposure is {settings.exposure:g} s, but the points are only {longest:.4g} s apart"
+        )
+    return lightcurve
+
+
+def _report_losses(part: Part) -> None:
+    source = part.source
+    if source.points_filled:
+        _log.warning(
+            "%s: %d points were made up to fill gaps, and are left out",
+            source.name,
+            source.points_filled,
+        )
+    dropped = source.rows - source.points_filled - sum(len(s.time) for s in part.segments)
+    if dropped > (_USUAL_MISSION_LOSS if source.mission else _USUAL_LOSS) * source.rows:
+        _log.warning(
+            "%s: %.0f%% of its %d rows are blank, flagged, repeated or corrupt, and are left out",
+            source.name,
+            100 * dropped / source.rows,
+            source.rows,
+        )
 
 
 def _read_all(source: Any, settings: Settings) -> Iterator[Part]:
@@ -62,8 +88,8 @@ def _read_all(source: Any, settings: Settings) -> Iterator[Part]:
         if not _is_one_input(item):
             raise _wrong_type(item)
         if not isinstance(item, str | os.PathLike):
-            name = "light curve" if hasattr(item, "colnames") else "arrays"
-            yield _read_one(item, f"{name} {number}" if len(items) > 1 else name, settings)
+            name = "light curve" if is_table(item) else "arrays"
+            yield read_part(item, f"{name} {number}" if len(items) > 1 else name, settings)
             continue
         # pathlib's own methods raise on an unknown user or a name that is too long.
         path = Path(os.path.expanduser(item))  # noqa: PTH111
@@ -81,19 +107,19 @@ def _read_all(source: Any, settings: Settings) -> Iterator[Part]:
             )
             raise InputError(f"{path}: no such file or folder{hint}")
         else:
-            yield _read_one(path, str(path), settings)
+            yield read_part(path, str(path), settings)
 
 
 def _is_one_input(source: Any) -> bool:
     if isinstance(source, list | tuple):  # arrays, unless it holds other inputs
         return bool(source) and _is_array(source[0])
-    return isinstance(source, str | os.PathLike) or hasattr(source, "colnames")
+    return isinstance(source, str | os.PathLike) or is_table(source)
 
 
 def _is_array(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return not item or item[0] is None or isinstance(item[0], int | float | np.number)
-    return hasattr(item, "shape") and not isinstance(item, str)
+    return hasattr(item, "shape") and not (isinstance(item, str) or is_table(item))
 
 
 def _as_list(source: Any) -> list[Any]:
@@ -138,31 +164,10 @@ def _read_group(files: list[Path], settings: Settings) -> Iterator[Part]:
     refusals = []
     for path in files:
         try:
-            yield _read_one(path, str(path), settings)
+            yield read_part(path, str(path), settings)
         except NothingToSearch as error:
             refusals.append(error)
     if len(refusals) == len(files):
         raise refusals[0]
     for refusal in refusals:
         _log.warning("left out %s", refusal)
-
-
-def _read_one(item: Any, name: str, settings: Settings) -> Part:
-    with _naming(name):
-        if isinstance(item, Path):
-            sheet, checksum, archived = read_file(item)
-        else:
-            sheet = sheet_from_table(item) if hasattr(item, "colnames") else sheet_from_arrays(item)
-            checksum, archived = "", False
-        photometry = extract_photometry(sheet, settings, name, checksum, archived=archived)
-        return Part(photometry, tuple(split_segments(photometry)))
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    """Put the input's name before any complaint. Libraries' warnings would only repeat ours."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except InputError as error:
-        raise type(error)(f"{name}: {error}") from error

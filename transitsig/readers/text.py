@@ -1,42 +1,39 @@
-"""Text tables as people and spreadsheets save them: find the delimiter, header and rows."""
+"""Text tables as people and spreadsheets save them: find the header and rows among the lines."""
 
-import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import islice, zip_longest
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
 from transitsig.core.errors import InputError
-from transitsig.readers.cells import is_missing, is_number, parse_cell
+from transitsig.readers.clock import DATE
 from transitsig.readers.columns import is_time_name, split_heading
+from transitsig.readers.delimited import DELIMITERS, Line, split_line, split_rows
 from transitsig.readers.limits import MAX_LINE_LENGTH, check_points
-from transitsig.readers.objects import sheet_from_table
+from transitsig.readers.numerals import decimal_mark, is_missing, is_number, to_number
 from transitsig.readers.sheet import NothingToSearch, Sheet
 
 _HEAD_LINES = 2000  # the table must start within these
 _SAMPLE_ROWS = 100  # its layout is decided from these
-_DELIMITERS = ("\t", ";", "|", " ", ",")  # a comma may be a decimal mark, so it comes last
+_CHUNK_ROWS = 100_000
 _COMMENTS = ("#", "%", "!", "//")
 # One heading among others set apart by spaces: "time", "time (d)", "BJD - 2457000".
 _SPACED_HEADING = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*-\s*24\d{5}\S*)?(?:\s*(?:\(.*?\)|\[.*?\]))?')
+_SPACE_IN_DATE = re.compile(r"(?<=\d{4}-\d\d-\d\d) (?=\d\d:\d\d)")
 
 
 def read_text(data: bytes) -> Sheet:
     check_points(data.count(b"\n") - 1)
-    head = [line.rstrip("\n") for line in islice(_lines(data), _HEAD_LINES)]
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace")
+    head = list(islice(lines, _HEAD_LINES))
     if any("\0" in line for line in head):
         raise InputError("it is neither a FITS file nor UTF-8 text; save the table as UTF-8 CSV")
     if not any(line.strip() for line in head):
         raise InputError("the file is empty")
-    if head[0].startswith("# %ECSV"):
-        return _through_astropy(data, "ascii.ecsv")
-    if head[0].startswith(("\\", "|")) and not head[-1].startswith("|"):
-        return _through_astropy(data, "ascii.ipac")
 
     delimiter = _find_delimiter(head)
     cut = ((number, _split(line, delimiter)) for number, line in enumerate(head))
@@ -52,109 +49,141 @@ def read_text(data: bytes) -> Sheet:
         str(number) if not name else f"{name}_{number}" if names.count(name) > 1 else name
         for number, name in enumerate(names, 1)
     )
-    return Sheet(
-        _Columns(data, start, delimiter, names),
-        dict(zip(names, units, strict=True)),
-    )
+    body = "".join(head[start:]) + lines.read() + "\n"
+    columns = _plain_numbers(body, delimiter, names) or _Cells(body, start, delimiter, names)
+    return Sheet(columns, dict(zip(names, units, strict=True)))
 
 
-class _Columns(Mapping[str, Floats]):
-    """The table's columns. If any cell is not a plain number, each is parsed when first used."""
+def _plain_numbers(body: str, delimiter: str, names: tuple[str, ...]) -> dict[str, Any] | None:
+    """The columns of a table that is nothing but full rows of numbers, from astropy's C reader."""
+    from astropy.io import ascii
 
-    def __init__(self, data: bytes, start: int, delimiter: str, names: tuple[str, ...]):
-        self._data, self._start, self._delimiter, self._names = data, start, delimiter, names
-        try:
-            table = np.loadtxt(
-                _lines(data), delimiter=delimiter.strip(" ") or None, skiprows=start, ndmin=2
-            )
-            self._parsed = dict(zip(names, table.T, strict=True))
-        except ValueError:
-            self._parsed = {}
+    if not body.isascii():
+        return None
+    try:
+        table = ascii.read(body, format="fast_no_header", delimiter=delimiter, guess=False)
+    except (ValueError, ascii.cparser.CParserError):
+        return None
+    if len(table.columns) != len(names) or any(c.dtype.kind not in "if" for c in table.itercols()):
+        return None
+    return {name: column.data for name, column in zip(names, table.itercols(), strict=True)}
 
-    def __getitem__(self, name: str) -> Floats:
+
+class _Cells(Mapping[str, Any]):
+    """The columns of any other table. Each is made numbers when it is first used, if it is such."""
+
+    def __init__(self, body: str, start: int, delimiter: str, names: tuple[str, ...]) -> None:
+        rows = _data_rows(enumerate(io.StringIO(body), start + 1), delimiter, len(names))
+        chunks = iter(lambda: list(islice(rows, _CHUNK_ROWS)), [])
+        table = np.concatenate([np.array(chunk, np.dtypes.StringDType()) for chunk in chunks])
+        self._line_numbers = table[:, 0]
+        self._cells = dict(zip(names, table.T[1:], strict=True))
+        self._mark = decimal_mark(table[:_SAMPLE_ROWS].flat)
+        self._parsed: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
         if name not in self._parsed:
-            self._parsed[name] = np.fromiter(self._values(self._names.index(name)), float)
+            self._parsed[name] = self._parse(self._cells[name])
         return self._parsed[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names
+        return name in self._cells
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return iter(self._cells)
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._cells)
 
-    def _values(self, index: int) -> Iterator[float]:
-        width = len(self._names)
-        lines = islice(enumerate(_lines(self._data), 1), self._start, None)
-        for number, line in lines:
-            cells = _split(line, self._delimiter)
-            if len(cells) != width and not any(map(is_number, cells[:1])) and not _is_row(cells):
-                continue  # blank, a comment or a footer
-            if len(cells) > width and is_number(cells[0]):
-                raise InputError(f"line {number} has {len(cells)} cells, but the table has {width}")
-            if len(cells) > width or (len(cells) < width and self._delimiter == " "):
-                cells = []  # which value belongs to which column is unknown
-            try:
-                yield parse_cell(cells[index] if index < len(cells) else "")
-            except ValueError as error:
-                # A repeated header or a row of totals starts with a word; a damaged row does not.
-                if any(map(is_number, cells)) and not cells[0][:1].isalpha():
-                    raise InputError(f"line {number}: {error}") from error
-                yield np.nan
+    def _parse(self, cells: Any) -> Any:
+        sample = [cell for cell in cells[:: 1 + len(cells) // _SAMPLE_ROWS] if not is_missing(cell)]
+        if 2 * sum(map(is_number, sample)) < len(sample):
+            return cells
+        mark = decimal_mark(cells) or self._mark
+        values: list[float] = []
+        try:
+            for cell in cells.tolist():
+                values.append(to_number(cell, mark))
+        except ValueError as error:
+            raise InputError(f"line {self._line_numbers[len(values)]}: {error}") from error
+        return np.array(values)
 
 
-def _lines(data: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace")
+def _data_rows(lines: Iterable[Line], delimiter: str, width: int) -> Iterator[list[str]]:
+    """Each row's line number, then its cells. A row that cannot be used is left blank."""
+    rows = split_rows(((number, _content(line)) for number, line in lines), delimiter)
+    first = next(rows)
+    labelled = any(cell[:1].isalpha() and not _is_value(cell) for cell in first[1][:1])
+    for number, cells in chain([first], rows):
+        cells = _trimmed(cells)
+        if not any(map(_is_value, cells)) or (len(cells) != width and not _is_data(cells)):
+            continue  # blank, a repeated header or a footer
+        if len(cells) > width and _is_value(cells[0]):
+            raise InputError(f"line {number} has {len(cells)} cells, but the table has {width}")
+        totals = not labelled and cells[0][:1].isalpha() and not is_missing(cells[0])
+        # Among spaces, a short row does not say which of its values is missing.
+        if totals or len(cells) > width or (len(cells) < width and delimiter == " "):
+            cells = []
+        yield [str(number), *cells, *[""] * (width - len(cells))]
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    """The cells of a line, without its comment and without empty cells at its end."""
+def _content(line: str) -> str:
+    """The line without its comment."""
     if line.lstrip().startswith(_COMMENTS):
-        return []
+        return ""
     if len(line) > MAX_LINE_LENGTH:
         raise InputError(
             f"a line is over the limit of {MAX_LINE_LENGTH:,} characters; "
             "a table needs one row for each point"
         )
     line = line.partition(" #")[0]
-    if '"' in line:
-        line = line.strip() if delimiter == " " else line
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    else:
-        cells = line.split(delimiter.strip(" ") or None)
-    cells = [cell.strip() for cell in cells]
+    return _SPACE_IN_DATE.sub("T", line) if ":" in line else line
+
+
+def _trimmed(cells: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
+def _split(line: str, delimiter: str) -> list[str]:
+    return _trimmed(split_line(_content(line), delimiter))
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or bool(DATE.fullmatch(cell))
+
+
 def _is_row(cells: list[str]) -> bool:
-    return sum(map(is_number, cells)) >= 2
+    return sum(map(_is_value, cells)) >= 2
+
+
+def _is_data(cells: list[str]) -> bool:
+    return _is_value(cells[0]) or _is_row(cells)
 
 
 def _find_delimiter(head: list[str]) -> str:
     sample = head[:: max(1, len(head) // _SAMPLE_ROWS)]
-    rows = [sum(_is_row(_split(line, mark)) for line in sample) for mark in _DELIMITERS]
+    rows = [sum(_is_row(_split(line, mark)) for line in sample) for mark in DELIMITERS]
     if not max(rows):
-        raise NothingToSearch("it has no rows with both a time and a flux as numbers")
-    return next(
-        mark for mark, count in zip(_DELIMITERS, rows, strict=True) if count > max(rows) / 2
-    )
+        raise NothingToSearch(
+            "it has no rows with both a time and a flux as numbers; "
+            "a date must be written as in 2024-03-01T22:15:30"
+        )
+    return next(mark for mark, count in zip(DELIMITERS, rows, strict=True) if count > max(rows) / 2)
 
 
 def _first_row(head: list[str], rows: dict[int, list[str]], delimiter: str) -> int:
     """A title may hold two numbers too, but its words stand where the rows have numbers."""
     shapes = {
-        n: frozenset(i for i, cell in enumerate(cells) if not (is_number(cell) or is_missing(cell)))
+        n: frozenset(i for i, cell in enumerate(cells) if not (_is_value(cell) or is_missing(cell)))
         for n, cells in rows.items()
     }
     usual = Counter(shapes.values()).most_common(1)[0][0]
     start = next(n for n, words in shapes.items() if words == usual)
     # Rows above it that lack a value still belong to the table.
     while start and (cells := _split(head[start - 1], delimiter)):
-        if not all(is_number(cell) or is_missing(cell) for cell in cells):
+        if not all(_is_value(cell) or is_missing(cell) for cell in cells):
             break
         start -= 1
     return start
@@ -185,16 +214,3 @@ def _as_headings(line: str, delimiter: str, width: int) -> list[str]:
         return cells if len(cells) >= width else []  # empty last columns make rows shorter
     ways = (_split(line, ","), re.split(r"\s{2,}|\t", line.strip()), _SPACED_HEADING.findall(line))
     return next((cells for cells in ways if len(cells) == width), [])
-
-
-def _through_astropy(data: bytes, form: str) -> Sheet:
-    from astropy.table import Table
-
-    try:
-        table = Table.read(_lines(data).read().splitlines(), format=form, guess=False)
-    except (ValueError, KeyError, IndexError, TypeError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"cannot read it as an {form[6:].upper()} table: {cause}") from error
-    keywords: dict[str, Any] = table.meta.pop("keywords", {})  # IPAC's copy of the FITS header
-    table.meta.update({keyword: card["value"] for keyword, card in keywords.items()})
-    return sheet_from_table(table)

@@ -1,137 +1,135 @@
-"""Times to days with a stated offset, and any kind of flux to something proportional to light."""
+"""Any kind of flux to something proportional to light."""
 
 import math
 import re
+from functools import lru_cache
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
+from transitsig.core.arrays import Booleans, Floats
 from transitsig.core.errors import InputError
-from transitsig.readers.columns import words
-from transitsig.readers.order import median, quantile
-from transitsig.readers.products import BKJD, BTJD
-from transitsig.readers.sheet import NothingToSearch, Sheet
-
-_FULL_DATES = (2.4e6, 2.6e6)  # Julian dates of the years 1858 to 2406
-_MJD = 2400000.5
-_NAMED_OFFSETS = {"bkjd": BKJD, "btjd": BTJD, "tbjd": BTJD, "tjd": BTJD, "mjd": _MJD, "bmjd": _MJD}
-_PER_DAY = {
-    **dict.fromkeys(("s", "sec", "second", "seconds"), 86400),
-    **dict.fromkeys(("min", "minute", "minutes"), 1440),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 24),
-}
+from transitsig.readers.order import SIGMAS_PER_MAD, median, point_scatter, quantile, sample
+from transitsig.readers.sheet import NothingToSearch, words
 
 _FRACTIONS = {"relative": 1.0, "percent": 1e-2, "ppt": 1e-3, "ppm": 1e-6}
 _MAGNITUDES = {"mag": 1.0, "mmag": 1e-3}
 _UNIT_WORDS = {
     "ppm": "ppm",
     "ppt": "ppt",
-    "percent": "%|percent",
+    "percent": "%|percent|pct",
     "mmag": "mmag",
     "mag": "[a-z]{0,5}mag(nitude)?s?",
-    "counts": "e|electrons?|adu|ct|counts?",
+    "counts": "e|electrons?|adu|ct|counts?|[mun]?jy",
 }
 _PLACEHOLDERS = (0, -99, -999, -9999, -99999, -99.99, -99.999, 99, 99.99, 99.999)
+_STELLAR_MAGNITUDES = (2, 25)
+_NOISIEST_MAGNITUDE = 0.3
+_QUIETEST_STAR = 50e-6  # in half an hour; only the brightest stars of Kepler and TESS are quieter
+_DIP_SIGMAS = 6.0
 
 
-def read_time(sheet: Sheet, name: str, given_offset: float | None) -> tuple[Floats, float]:
-    """The times in days, and what to add to get BJD: NaN unless the input or the user says."""
-    heading = f"{name} {sheet.units.get(name, '')}"
-    per_day = next((_PER_DAY[word] for word in words(heading) if word in _PER_DAY), 1)
-    time = sheet.floats(name) / per_day
-    offset = _stated_offset(sheet, heading, _typical(time))
-    # Within a day of what the file says, the setting is a correction, as from UTC to TDB.
-    if given_offset is not None and not abs(given_offset - offset) >= 1:
-        offset = given_offset
-    return time, offset
-
-
-def _typical(values: Floats) -> float:
-    finite = values[np.isfinite(values)]
-    return median(finite[:: max(1, len(finite) // 100)]) if len(finite) else math.nan
-
-
-def _stated_offset(sheet: Sheet, heading: str, typical: float) -> float:
-    if _FULL_DATES[0] < typical < _FULL_DATES[1]:
-        return 0.0
-    written = re.search(r"jd\D*(24\d{5}(?:[._]\d+)?)", heading.lower())
-    offsets = [
-        *([float(written[1].replace("_", "."))] if written else []),
-        *(_NAMED_OFFSETS[word] for word in words(heading) if word in _NAMED_OFFSETS),
-        *(
-            sheet.number(f"{stem}REFI", f"{stem}REF")
-            + np.nan_to_num(sheet.number(f"{stem}REFF"))
-            + zero
-            for stem, zero in (("BJD", 0), ("JD", 0), ("MJD", _MJD))
-        ),
-    ]
-    plausible = (float(o) for o in offsets if 2.41e6 < o + typical < _FULL_DATES[1])
-    return next(plausible, math.nan)
-
-
-def stated_unit(sheet: Sheet, name: str) -> str | None:
+@lru_cache(maxsize=256)
+def stated_unit(heading: str) -> str | None:
     """The flux unit in a column's unit or name."""
-    heading = words(f"{sheet.units.get(name, '')} {name}")
     for unit, pattern in _UNIT_WORDS.items():
-        if any(re.fullmatch(pattern, word) for word in heading):
+        if any(re.fullmatch(pattern, word) for word in words(heading)):
             return unit
     return None
 
 
-def to_brightness(flux: Floats, unit: str | None, named_flux: bool) -> tuple[Floats, str]:
-    """Values proportional to the star's light, and the unit that they were taken to have."""
-    values = flux[np.isfinite(flux)]
-    level = median(values)
-    if np.mean(values == level) > 0.5:
-        raise NothingToSearch(
-            f"the flux is constant: most values are exactly {level:g}, so it has no noise"
-        )
-    flux = _without_placeholders(flux, values)
-    values = flux[np.isfinite(flux)]
-    unit = unit or _infer_unit(values, named_flux)
-    if unit in _MAGNITUDES:
-        return 10 ** (-0.4 * _MAGNITUDES[unit] * (flux - median(values))), unit
+def is_measurement(flux: Floats) -> Booleans:
+    """False for the likes of 0 and -999 where they lie outside the data or are far too common."""
+    _check_noise(flux)
+    low, high = flux.min(), flux.max()
+    suspect = np.zeros(len(flux), bool)
+    for value in _PLACEHOLDERS:
+        if low <= value <= high:
+            suspect |= flux == value
+    blank = np.abs(flux) > 1e30
+    if suspect.any() and not suspect.all():
+        others, counts = np.unique(flux[~suspect], return_counts=True)
+        for value in np.unique(flux[suspect]):
+            outside = not others[0] < value < others[-1]
+            if outside or np.sum(flux == value) > 10 * counts.max():
+                blank |= flux == value
+    return ~blank | blank.all()
 
+
+def to_brightness(flux: Floats, error: Floats | None, unit: str) -> tuple[Floats, Floats | None]:
+    """Values proportional to the star's light, and their errors."""
+    if unit in _MAGNITUDES:
+        per_unit = 0.4 * math.log(10) * _MAGNITUDES[unit]
+        brightness = np.exp(-per_unit * (flux - median(flux)))
+        return brightness, None if error is None else per_unit * brightness * error
     if unit in _FRACTIONS:
-        flux, values = flux * _FRACTIONS[unit], values * _FRACTIONS[unit]
-        if abs(median(values)) < 0.5:
-            return 1 + flux, unit
-    if np.mean(values <= 0) > 0.25:
+        flux, error = flux * _FRACTIONS[unit], None if error is None else error * _FRACTIONS[unit]
+        if abs(median(flux)) < 0.5:
+            return 1 + flux, error
+    if (negative := np.count_nonzero(flux <= 0) / len(flux)) > 0.25:
         raise NothingToSearch(
-            f"the flux is negative in {np.mean(values <= 0):.0%} of the rows, so a depth has no "
+            f"the flux is negative in {negative:.0%} of the rows, so a depth has no "
             "meaning; add back the level or background that was subtracted, or see --flux-unit"
         )
-    return flux, unit
+    return flux, error
 
 
-def _without_placeholders(flux: Floats, values: Floats) -> Floats:
-    """Blank the likes of 0 and -999 where they lie outside the data or are far too common."""
-    blank = np.abs(flux) > 1e30
-    suspect = np.isin(values, _PLACEHOLDERS)
-    if suspect.any() and not suspect.all():
-        others, counts = np.unique(values[~suspect], return_counts=True)
-        for value in np.unique(values[suspect]):
-            outside = not others[0] < value < others[-1]
-            if outside or np.sum(values == value) > 10 * counts.max():
-                blank |= flux == value
-    return np.where(blank, np.nan, flux) if np.isfinite(flux[~blank]).any() else flux
-
-
-def _infer_unit(values: Floats, named_flux: bool) -> str:
-    low, level, high = (quantile(values, share) for share in (0.05, 0.5, 0.95))
-    if not named_flux and (2 < level < 25 or low < 0 < high):
+def infer_unit(time: Floats, flux: Floats, named_flux: bool) -> tuple[str, str]:
+    """The unit that the values allow, and what to tell the user if it is only the likeliest."""
+    low, level, high = (quantile(flux, share) for share in (0.05, 0.5, 0.95))
+    like_magnitudes = _STELLAR_MAGNITUDES[0] < level < _STELLAR_MAGNITUDES[1]
+    if not named_flux and (like_magnitudes or low < 0 < high):
         raise InputError(
             f"values near {level:.2g} in a column not named flux could be flux or magnitudes; "
             "say which with --flux-unit (counts, relative, percent, ppt, ppm or mag)"
         )
+    if low > 0 and like_magnitudes and point_scatter(flux) < _NOISIEST_MAGNITUDE:
+        if not _shows_dips(flux):
+            raise InputError(
+                f"a flux near {level:.3g} could well be magnitudes, in which a transit goes up; "
+                "give --flux-unit mag or counts"
+            )
+        return (
+            "counts",
+            f"the flux is near {level:.3g} and has dips, so it is not read as magnitudes",
+        )
     if low > 0 or high < 0:
-        return "counts"
-    scatter = 1.4826 * median(np.abs(values - level))
-    if scatter < 0.05 and low > -1:
-        return "relative"
+        return "counts", ""
+
+    scatter = SIGMAS_PER_MAD * median(np.abs(flux - level))
+    quietest = _QUIETEST_STAR / math.sqrt(48 * median(np.diff(time)))
+    too_quiet_for_percent = point_scatter(flux) / 100 < quietest
+    if scatter < 0.05 and quantile(flux, 0.001) > -1 and too_quiet_for_percent:
+        return "relative", "the flux is centred on zero and is read as relative, 0.01 for 1%"
     if scatter > 20:
-        return "ppm"
+        return "ppm", "the flux is centred on zero and is read as ppm"
     raise InputError(
         f"the flux is centred on zero with a scatter of {scatter:.2g}, which does not tell its "
         "unit; give --flux-unit relative, percent, ppt, ppm or mag"
     )
+
+
+def _check_noise(flux: Floats) -> None:
+    level = median(sample(flux))
+    if np.count_nonzero(flux == level) > len(flux) / 2:
+        raise NothingToSearch(
+            f"the flux is constant: most values are exactly {level:g}, so it has no noise; "
+            "if they fill gaps, leave those rows out"
+        )
+
+
+def _shows_dips(flux: Floats) -> bool:
+    """Whether brief excursions clearly go down, and come as fast as they go, unlike flares."""
+    for width in (1, 4, 16, 64):
+        means = flux[: len(flux) // width * width].reshape(-1, width).mean(axis=1)
+        if len(means) < 50:
+            break
+        excursions = _skewness(means[4:-4] - (means[:-8] + means[8:]) / 2)
+        clear = excursions < -_DIP_SIGMAS * math.sqrt(6 / len(means))
+        if clear and _skewness(np.diff(flux)) > excursions / 2:
+            return True
+    return False
+
+
+def _skewness(values: Floats) -> float:
+    centred = values - values.mean()
+    return float(np.mean(centred**3) / np.mean(centred**2) ** 1.5)

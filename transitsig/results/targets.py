@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 from transitsig.core.arrays import Records
@@ -27,11 +28,16 @@ class Target:
     inputs: str = column("The files read, one a line.", "")
     input_sha256: str = column("Their checksums, space-separated.", "")
     products: str = column("The kinds of file, comma-separated.", "")
-    flux_columns: str = column("The flux columns read.", "")
+    flux_columns: str = column("The flux columns read, with any unit other than counts.", "")
+    error_columns: str = column("The error bars that gave the points their weights.", "")
     quality_masks: str = column("The quality masks applied.", "")
     n_segments: int = column("Quarters, campaigns or sectors.", 0)
     points_used: int = column("Points searched.", 0)
     points_dropped: int = column("Points left out: flagged, corrupt, not finite or repeated.", 0)
+    points_filled: int = column("Those of them that were made up to fill gaps.", 0)
+    exposure_seconds: float = column("Length of an exposure; the longest, if several.", math.nan)
+    dilution: float = column("Other stars' share of the light, removed; mean over files.", math.nan)
+    dilution_source: str = column("settings or CROWDSAP. Empty if none was removed.", "")
     time_start: float = column("First point, in input time.", math.nan)
     baseline_days: float = column("From the first point to the last.", math.nan)
     time_offset_days: float = column("Input time plus this is BJD_TDB. NaN if unknown.", math.nan)
@@ -68,6 +74,11 @@ def describe_input(lightcurve: LightCurve) -> Target:
         n_segments=len(lightcurve.segments),
         points_used=lightcurve.points,
         points_dropped=origin.points_dropped,
+        points_filled=origin.points_filled,
+        error_columns=_distinct(origin.error_columns),
+        exposure_seconds=86400 * max(s.exposure or s.cadence for s in lightcurve.segments),
+        dilution=fmean(origin.dilutions or [0.0]),
+        dilution_source=_distinct(origin.dilution_sources),
         time_start=float(lightcurve.segments[0].time[0]),
         baseline_days=lightcurve.baseline,
         time_offset_days=lightcurve.time_offset,

@@ -7,7 +7,6 @@ import io
 import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 import h5py
@@ -60,7 +59,7 @@ def reading(path: PathLike) -> Iterator[h5py.File]:
 def label(file: h5py.File, settings: Settings) -> None:
     file.attrs["format_version"] = FORMAT_VERSION
     file.attrs["package_version"] = __version__
-    file.attrs["settings"] = json.dumps(asdict(settings))
+    file.attrs["settings"] = json.dumps(vars(settings))
 
 
 def stored_settings(file: h5py.File) -> Settings:

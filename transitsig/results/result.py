@@ -208,7 +208,8 @@ def encoded(table: Records) -> Records:
         texts = np.array([text.encode(errors="backslashreplace") for text in values], bytes)
         return texts.astype(h5py.string_dtype("utf-8", texts.itemsize))
 
-    return map_text(table, encode)
+    is_stored = all(table.dtype[name].kind == "S" for name in _text_columns(table.dtype))
+    return table if is_stored else map_text(table, encode)
 
 
 def decoded(table: Records) -> Records:

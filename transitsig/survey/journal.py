@@ -128,6 +128,7 @@ def _stack(by_layout: Mapping[str, list[tuple[int, bytes]]]) -> Stack:
     return Stack(np.concatenate(tables)[order], task[order])
 
 
+@lru_cache(maxsize=1024)
 def _layout(dtype: np.dtype) -> str:
     return " ".join(f"{name}:{dtype[name].str}" for name in dtype.names or ())
 

@@ -17,7 +17,7 @@ from transitsig.core.errors import TransitsigError
 from transitsig.core.settings import Settings
 from transitsig.pipeline import search
 from transitsig.results import container
-from transitsig.results.result import SearchResult
+from transitsig.results.result import SearchResult, encoded
 from transitsig.results.targets import describe_failure
 from transitsig.simulation import make_planet, simulate
 from transitsig.survey.journal import pack
@@ -78,6 +78,7 @@ def search_star(task: StarTask) -> Product:
             tables[name] = with_columns(table, {"target": np.full(len(table), star.name)})
     warnings = "\n".join(record.getMessage() for record in warned)
     tables["targets"] = task.extended(tables["targets"], star.result_file, warnings)
+    tables = {name: encoded(table) for name, table in tables.items()}  # for file and journal
     try:
         with container.writing(task.path, result.settings, result.input_checksums) as file:
             replace(result, tables=tables).store(file)

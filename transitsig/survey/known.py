@@ -1,6 +1,5 @@
 """Tables of known signals: ExoFOP's, the Exoplanet Archive's, the TESS binaries, or a user's."""
 
-import csv
 import gzip
 import math
 import re
@@ -15,13 +14,13 @@ from transitsig.core.arrays import Records
 from transitsig.core.atomic import PathLike
 from transitsig.core.columns import cells_of, column, columns_of
 from transitsig.core.errors import InputError
-from transitsig.readers.cells import is_missing, parse_cell
+from transitsig.readers.delimited import DELIMITERS, split_rows
 from transitsig.readers.header import parse_identifier
+from transitsig.readers.numerals import decimal_mark, is_missing, to_number
 from transitsig.results.result import encoded, records
 from transitsig.survey.sky import Sky
 
 _KEPLER_OFFSET, _TESS_OFFSET = 2454833.0, 2457000.0
-_DELIMITERS = ",;\t| "
 # The TESS follow-up group's codes.
 _TOI_DISPOSITIONS = {
     "KP": "known planet",
@@ -82,13 +81,14 @@ class _Row:
     """Each method takes the first of the headings whose cell is filled."""
 
     cells: Mapping[str, str]
+    mark: str  # of decimals
 
     def text(self, *headings: str) -> str:
         cells = (self.cells.get(heading, "").strip() for heading in headings)
         return next((cell for cell in cells if not is_missing(cell)), "")
 
     def number(self, *headings: str) -> float:
-        return parse_cell(self.text(*headings))
+        return to_number(self.text(*headings), self.mark)
 
     def positive(self, *headings: str) -> float:
         """Catalogues write 0 for a period or a depth that nobody has measured."""
@@ -97,14 +97,15 @@ class _Row:
 
     def star(self, catalogue: str, *headings: str) -> str:
         text = self.text(*headings)
-        return parse_identifier(text) or (text and f"{catalogue} {parse_cell(text):.0f}")
+        return parse_identifier(text) or (text and f"{catalogue} {to_number(text, self.mark):.0f}")
 
     def degrees(self, *headings: str, per_unit: float = 1) -> float:
         """Decimal degrees, or sexagesimal with so many degrees to its first unit."""
         text = self.text(*headings)
         if ":" not in text:
-            return parse_cell(text)
-        size = sum(abs(parse_cell(part)) / 60**place for place, part in enumerate(text.split(":")))
+            return to_number(text, self.mark)
+        parts = (abs(to_number(part, self.mark)) for part in text.split(":"))
+        size = sum(part / 60**place for place, part in enumerate(parts))
         return per_unit * size * (-1 if text.startswith(("-", "−")) else 1)
 
     def position(self) -> dict[str, float]:
@@ -206,21 +207,25 @@ def _read(path: Path) -> Iterator[KnownSignal]:
     start, delimiter, headings, layout = _find_header(path, lines)
     if twice := {name for name in headings if name and headings.count(name) > 1}:
         raise InputError(f"{path}: two columns are called {min(twice)}")
-    rest = (line.strip() if delimiter == " " else line for line in lines[start + 1 :])
-    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
+    numbered = enumerate(lines[start + 1 :], start + 2)
     try:
-        for cells in reader:
-            filled = [cell for cell in cells if cell.strip()]
-            if not filled or cells[0].startswith("#") or _headings(cells) == headings:
-                continue
+        rows = list(split_rows((x for x in numbered if not x[1].startswith("#")), delimiter))
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
+    mark = decimal_mark(cell for _, cells in rows for cell in cells)
+    for number, cells in rows:
+        filled = sum(map(bool, cells))
+        if not filled or (_headings(cells[:1]) == headings[:1] and _headings(cells) == headings):
+            continue
+        try:
             if any(cells[len(headings) :]) or (delimiter == " " and len(cells) < len(headings)):
                 raise ValueError(f"{len(cells)} cells under {len(headings)} headings")
-            row = _Row(dict(zip(headings, cells, strict=False)))
+            row = _Row(dict(zip(headings, cells, strict=False)), mark)
             signal = KnownSignal(**layout(row), **row.position())  # type: ignore[arg-type]
-            if signal.star and not (math.isnan(signal.period_days) and len(filled) == 1):
-                yield signal
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{path}, line {start + 1 + reader.line_num}: {error}") from None
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        if signal.star and not (math.isnan(signal.period_days) and filled == 1):
+            yield signal
 
 
 def _lines(path: Path) -> list[str]:
@@ -237,7 +242,7 @@ def _lines(path: Path) -> list[str]:
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str], Layout]:
     """Titles and comments may stand above it. Comments that name columns are not it."""
     for place, line in enumerate(lines[:1000]):
-        for delimiter in _DELIMITERS:
+        for delimiter in DELIMITERS:
             headings = _headings(line.strip("#\n ").split(delimiter))
             layout = _layout_of(set(headings))
             if layout and not "".join(lines[place + 1 : place + 2]).startswith("#"):

@@ -9,6 +9,7 @@ from matplotlib.text import Text
 
 from transitsig import SearchResult, Settings, search
 from transitsig.cli.group import run
+from transitsig.cli.summary import print_summary
 from transitsig.core.orbit import Swing
 from transitsig.report.document import pages, write_report
 from transitsig.report.numbers import p_value_text, with_error
@@ -110,6 +111,14 @@ def test_the_stars_page_has_the_sensitivity_in_depth_and_radius():
     axes = panel(page, "Sensitivity")
     assert [line.get_ydata().tolist() for line in axes.lines[:2]] == [[100, 200], [130, 260]]
     assert axes.child_axes[0].get_ylim() == pytest.approx(0.109 * np.sqrt(axes.get_ylim()))
+
+
+def test_a_p_value_of_one_prints_no_absurd_sigma(capsys):
+    result = observed([PLANET], [row_of(PLANET, sigma=-37.5, depth_scatter_sigma=-37.5)])
+    print_summary(result)
+    for shown in (capsys.readouterr().out, " ".join(texts_of(result.plot(1)))):
+        assert "<0" in shown
+        assert not re.search(r"[-−]37\.5", shown)
 
 
 def test_a_single_transit_shows_its_verdict():

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from transitsig.report import style
-from transitsig.report.numbers import number_text, p_value_text, with_error, with_minus
+from transitsig.report.numbers import number_text, p_value_text, sigma_text, with_error, with_minus
 from transitsig.report.summary import allowed_periods_text
 from transitsig.results.signal import Signal
 from transitsig.vetting.flags import FLAGS
@@ -63,7 +63,7 @@ def draw_facts(page: Figure, signal: Signal) -> None:
         "Significance" + " in the blind search" * signal.is_targeted: _significance(row),
         "Rivals: ln B against a planet": _rivals(row),
         "Fit": _fit(row) + (_swing(row) if signal.swing else []),
-        "Vetting": _vetting(row),
+        "Vetting": _vetting(signal),
     }
     sections, notes = {title: lines for title, lines in every.items() if lines}, _notes(signal)
     count = sum(len(lines) + _GAP for lines in sections.values()) + len(notes)
@@ -95,7 +95,7 @@ def _targeted(row: Any) -> list[Line]:
 
 def _significance(row: Any) -> list[Line]:
     return [
-        ("p-value", f"{p_value_text(row['log10_p_value'])} ({row['sigma']:z.1f}σ)", False),
+        ("p-value", f"{p_value_text(row['log10_p_value'])} ({sigma_text(row['sigma'])}σ)", False),
         ("ln Bayes factor", f"{row['ln_bayes_factor']:z.1f}", False),
         ("SNR", f"{row['snr']:z.1f}", False),
         ("Transits observed", str(row["n_transits"]), False),
@@ -119,11 +119,13 @@ def _swing(row: Any) -> list[Line]:
     return [("Timing swing (min)", amplitude, False), ("Its period (d)", period, False)]
 
 
-def _vetting(row: Any) -> list[Line]:
-    fired = {flag.column for flag in FLAGS if flag.name in row["flags"].split(",")}
-    return [
-        (label, number_text(row[name], "z.2f"), name in fired) for name, label in _TESTS.items()
-    ]
+def _vetting(signal: Signal) -> list[Line]:
+    fired = {flag.column for flag in FLAGS if flag.name in signal.flags}
+    return [(label, _test(signal.row, name), name in fired) for name, label in _TESTS.items()]
+
+
+def _test(row: Any, name: str) -> str:
+    return sigma_text(row[name]) if name.endswith("_sigma") else number_text(row[name], "z.2f")
 
 
 def _notes(signal: Signal) -> list[str]:

@@ -37,6 +37,11 @@ def p_value_text(log10_p_value: float) -> str:
     return f"1.0e{exponent + 1}" if mantissa == 10 else f"{mantissa:.1f}e{exponent}"
 
 
+def sigma_text(sigma: float) -> str:
+    """Below zero, where p exceeds a half, the size of a deviate says nothing more."""
+    return "<0" if sigma < 0 else number_text(sigma, "z.1f")
+
+
 def time_scale(offset: float) -> str:
     if math.isnan(offset):
         return "days, as in the input"

@@ -12,7 +12,6 @@ from transitsig.report.photometry import PageData, binned
 from transitsig.report.timing import draw_depths, draw_river, draw_timing
 from transitsig.results.photometry import REACH
 from transitsig.results.signal import Signal
-from transitsig.vetting.flags import SIGNIFICANT
 
 _TRANSITS_SHOWN = 4
 
@@ -110,7 +109,7 @@ class _Panels:
     def secondary(self, axes: Axes) -> None:
         phase, duration = self.row["secondary_phase"], self.row["secondary_duration_hours"]
         depth = self.row["secondary_depth_ppm"]
-        axes.set_title("Secondary" if self.row["secondary_sigma"] > SIGNIFICANT else "Other dip")
+        axes.set_title("Secondary" if "secondary" in self.signal.flags else "Other dip")
         hours = 24 * self.signal.offset_from_secondary(self.time)
         near = abs(hours) < REACH * duration
         if np.isnan(phase) or not near.any():

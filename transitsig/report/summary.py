@@ -8,6 +8,7 @@ from transitsig.report.numbers import (
     describe_search,
     number_text,
     p_value_text,
+    sigma_text,
     time_scale,
     with_error,
 )
@@ -118,7 +119,7 @@ def _signals(signals: list[Signal], has_null_trials: bool) -> Section:
                 f"{row['snr']:z.1f}",
                 f"{row['ln_bayes_factor']:z.1f}",
                 p_value_text(row["log10_p_value"]),
-                f"{row['sigma']:z.1f}",
+                sigma_text(row["sigma"]),
                 *[f"{bound}{row['p_value_empirical']:.2g}"] * has_null_trials,
                 _verdict(row),
             ]

@@ -12,11 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from transitsig.core.arrays import Floats, Records
-from transitsig.core.columns import columns_of
 from transitsig.core.errors import SettingsError
-from transitsig.core.orbit import Swing
+from transitsig.core.orbit import Planet, Swing
 from transitsig.core.transit import Ephemeris, template
-from transitsig.inference.fit_result import TransitFit
 
 if TYPE_CHECKING:
     from transitsig.results.result import SearchResult
@@ -54,6 +52,10 @@ class Signal:
         return self.row["candidate"]
 
     @property
+    def flags(self) -> list[str]:
+        return self.row["flags"].split(",")
+
+    @property
     def is_significant(self) -> bool:
         return self.row["disposition"] != "not_significant"
 
@@ -81,7 +83,7 @@ class Signal:
 
     @property
     def wanders(self) -> bool:
-        return bool(self.swing) or "timing_variations" in self.row["flags"].split(",")
+        return bool(self.swing) or "timing_variations" in self.flags
 
     @cached_property
     def transits(self) -> Records:
@@ -120,7 +122,12 @@ class Signal:
 
     def transit(self, offset: Floats, exposure: float) -> Floats:
         """Relative change of flux, this many days from a mid-transit."""
-        return self._fit.flux(self.ephemeris.epoch + offset, exposure)
+        row = self.row
+        if math.isnan(row["radius_ratio"]):  # no planet was fitted, so the search's template
+            return -1e-6 * row["depth_ppm"] * template(offset, self.ephemeris.duration, exposure)
+        shape = row["radius_ratio"], row["impact"], row["a_over_rstar"]
+        limb_darkening = row["limb_darkening_u1"], row["limb_darkening_u2"]
+        return Planet(row["period_days"], 0.0, *shape, limb_darkening).flux(offset, exposure)
 
     def flux(self, time: Floats, exposure: Floats) -> Floats:
         """Relative change of flux over each exposure. A binary has its secondary eclipse too."""
@@ -129,7 +136,7 @@ class Signal:
         for length in np.unique(exposure[during]):
             alike = during[exposure[during] == length]
             flux[alike] = self.transit(offset[alike], float(length))
-        if row["disposition"] == "eclipsing_binary" and "secondary" in row["flags"].split(","):
+        if row["disposition"] == "eclipsing_binary" and "secondary" in self.flags:
             duration = row["secondary_duration_hours"] / 24
             shape = template(self.offset_from_secondary(time), duration, exposure)
             flux -= 1e-6 * row["secondary_depth_ppm"] * shape
@@ -137,12 +144,6 @@ class Signal:
 
     def _swing_at(self, due: Floats) -> Floats:
         return self.swing.delay(due) if self.swing else np.zeros(len(due))
-
-    @cached_property
-    def _fit(self) -> TransitFit:
-        """The shape alone: `offset` has dealt with the swing."""
-        row = self.row | {name: _ABSENT[name] for name in _ABSENT if name.startswith("ttv_")}
-        return TransitFit(**{item.name: row[item.name] for item in columns_of(TransitFit)})
 
 
 def signals_of(result: "SearchResult") -> list[Signal]:

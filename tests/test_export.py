@@ -136,7 +136,7 @@ def test_exofops_table_holds_the_planet_candidates_in_its_units(lines):
     rows = [
         row_of(PLANET, disposition="eclipsing_binary"),
         row_of(PLANET, implied_density_solar=2.0, planet_radius_err_earth=0.1, flags="x" * 200),
-        row_of(PLANET, period_days=7.5),
+        row_of(PLANET, period_days=7.5, allowed_periods_days="7.5 3.75"),
     ]
     options = ["--format", "ctoi", "--tag", "20270301_me_survey_1", "--paper", "doi|1"]
     (first, second), warnings = lines(tables_only(rows), *options, delimiter="|")
@@ -160,6 +160,7 @@ def test_exofops_table_holds_the_planet_candidates_in_its_units(lines):
     assert float(first["depth"]) == pytest.approx(2000)
     assert (first["radius"], first["radius_unc"], first["paper"]) == ("", "", "doi 1")
     assert len(first["notes"]) == 120
+    assert second["notes"].endswith("one of 2 periods")
 
 
 def test_what_exofop_will_miss_is_named_and_a_name_breaks_no_line(lines):

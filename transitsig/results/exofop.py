@@ -70,9 +70,11 @@ def _cells(row: dict[str, Any], planet: int) -> dict[str, str]:
         if math.isfinite(value):  # ExoFOP refuses an error without its value
             cells[name] = _decimal(value)
             cells[names[names.index(name) + 1]] = _decimal(error) if math.isfinite(error) else ""
+    periods = len(row["allowed_periods_days"].split())
+    doubt = f", one of {periods} periods" * (periods > 1)
     notes = (
         f"{row['target'][:30]} signal {row['candidate']}, transitsig {__version__}: "
-        f"SNR {row['snr']:.1f}, log10 p {row['log10_p_value']:.1f} {row['flags']}"
+        f"SNR {row['snr']:.1f}, log10 p {row['log10_p_value']:.1f}{doubt} {row['flags']}"
     )
     notes = _text(notes)[:_LONGEST_NOTE].strip()
     return cells | {"flag": "newctoi", "disp": "PC", "prop_period": "0", "notes": notes}

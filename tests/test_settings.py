@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from transitsig import Settings, SettingsError
 from transitsig.cli.options import settings_options
+from transitsig.survey.target_list import read_targets
 
 
 def from_command_line(*arguments):
@@ -80,6 +81,17 @@ def test_a_mask_may_be_written_in_several_ways(mask):
 )
 def test_an_ephemeris_without_errors_is_exact(given):
     assert Settings(ephemeris=given).ephemeris == ((3, 100, 2, 0, 0), (5, 101, 3, 1e-4, 0.01))
+
+
+def test_ephemerides_are_alike_in_a_command_a_file_python_and_a_target_table(tmp_path):
+    expected = Settings(ephemeris=[(3, 100, 2), (5, 2459000.5, 3, 1e-4, 0.01)])
+    texts = ["3,100,2", "5,2459000.5,3,1e-4,0.01"]
+    assert from_text(tmp_path, f"ephemeris = [[{texts[0]}], [{texts[1]}]]") == expected
+    assert from_command_line(*(f"--ephemeris={text}" for text in texts)) == expected
+
+    targets = tmp_path / "targets.csv"
+    targets.write_text(f'target,ephemeris\nTIC 1,"{" ".join(texts)}"\nTIC 2,\n')
+    assert [star.settings for star in read_targets(targets, Settings())] == [expected, Settings()]
 
 
 def test_quantities_and_times_are_converted():

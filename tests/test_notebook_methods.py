@@ -13,7 +13,10 @@ from hypothesis import strategies as st
 
 import transitsig
 from transitsig import InputError, SearchResult, Settings, SettingsError, search
+from transitsig.cli.group import run
 from transitsig.core.orbit import Swing
+from transitsig.results.periodogram import star_of
+from transitsig.results.photometry import Photometry
 from transitsig.simulation import make_planet, simulate
 
 STEADY = make_planet(3.1, 2000, 1326.0)
@@ -136,6 +139,35 @@ def test_a_saved_search_gives_the_same_curves_at_the_inputs_cadence(tmp_path):
     middle = abs(STEADY.offset(star.time)) < STEADY.duration / 6
     assert 1 - flat.flux.value[middle].mean() == pytest.approx(STEADY.depth, rel=0.08)
     assert flat.flux_err.value == pytest.approx(star.white, rel=0.05)
+
+
+def test_a_periodogram_starts_from_the_searched_star_and_one_signal(result):
+    data = Photometry(result)
+    (segment,) = data.alone(data.signal(2)).segments
+    truth = 0.01 * np.sin(segment.time / 2) + SWINGING.flux(segment.time, CADENCE)
+    assert np.std(segment.flux - truth) == pytest.approx(NOISE, rel=0.02)
+
+    known = {"density_solar": 9.0, "ln_density_err": 0.5, "radius_solar": 0.3, "source": "header"}
+    dwarf = observed([STEADY], **{f"stellar_{name}": value for name, value in known.items()})
+    star = star_of(Photometry(dwarf))
+    assert (star.density, star.ln_density_err, star.radius, star.source) == (*known.values(),)
+
+
+def test_each_signals_periodogram_peaks_at_its_own_period(tmp_path):
+    pytest.importorskip("transitsig.detect.periodogram")
+    planets = [STEADY, make_planet(5.7, 700, 1327.3)]
+    found = search(simulate("tess", planets).arrays, stellar_density=1)
+    for number, planet in enumerate(planets, 1):
+        table = found.periodogram(number)
+        best = table["period_days"][table["snr"].argmax()]
+        assert best == pytest.approx(planet.period, rel=0.01)
+        assert (np.diff(table["period_days"]) > 0).all()
+
+    saved, written = str(tmp_path / "r.h5"), str(tmp_path / "p.ecsv")
+    found.write(saved)
+    options = ["--table", "full_periodogram", "--candidate", "2", "-o", written]
+    assert run(["export", saved, *options]) == 0
+    assert Table.read(written)["snr"].tolist() == table["snr"].tolist()
 
 
 def test_a_flattened_k2_campaign_is_free_of_the_roll(real_data):

@@ -23,7 +23,8 @@ def _names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> lis
     "--table",
     default="candidates",
     metavar="NAME",
-    help="candidates (the default) or any other in the file, or a light curve: flattened, folded.",
+    help="candidates (the default) or any other in the file; or flattened, folded or "
+    "full_periodogram.",
 )
 @click.option(
     "--format",
@@ -31,9 +32,7 @@ def _names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> lis
     type=Parsed(Choice(*FORMATS, "ctoi")),
     help="ctoi is ExoFOP's upload table. Default: from FILE's name, or csv.",
 )
-@click.option(
-    "--candidate", type=Parsed(Whole(1)), help="The signal to fold, or whose rows to keep."
-)
+@click.option("--candidate", type=Parsed(Whole(1)), help="The signal whose curve or rows to write.")
 @click.option(
     "--where",
     multiple=True,
@@ -109,5 +108,9 @@ def _rows(found: "SearchResult", table: str, candidate: int | None) -> "Records"
         return Photometry(found).flattened()
     if table == "folded":
         return Photometry(found).folded(candidate or 1)
-    names = [*stored, *(["flattened", "folded"] if found.curves else [])]
+    if table == "full_periodogram":
+        from transitsig.results.periodogram import periodogram_of
+
+        return periodogram_of(Photometry(found), candidate or 1)
+    names = [*stored, *(["flattened", "folded", "full_periodogram"] if found.curves else [])]
     raise click.UsageError(f"the result has no table {table!r}, only {', '.join(names)}")

@@ -10,7 +10,7 @@ import numpy as np
 
 from transitsig.core.arrays import Booleans, Floats, Integers, Records
 from transitsig.core.errors import InputError
-from transitsig.core.lightcurve import Segment
+from transitsig.core.lightcurve import LightCurve, Segment
 from transitsig.results.curves import STORED
 from transitsig.results.result import SearchResult, assemble, records
 from transitsig.results.signal import Signal, numbered, rows_of, signals_of
@@ -156,9 +156,11 @@ class Photometry:
         models = (model for number, model in self.models.items() if number != signal.number)
         return sum(models, np.zeros(len(self.time)))
 
-    def segments_without_others(self, signal: Signal) -> tuple[Segment, ...]:
-        fluxes = self._split(self.flux - self.others(signal))
-        return tuple(replace(s, flux=flux) for s, flux in zip(self.segments, fluxes, strict=True))
+    def alone(self, signal: Signal) -> LightCurve:
+        """The light curve as it was searched, less the models of the other signals."""
+        parts = zip(self.segments, self._split(self.flux - self.others(signal)), strict=True)
+        segments = tuple(replace(segment, flux=flux) for segment, flux in parts)
+        return LightCurve(self.target["target"], segments, self.target["time_offset_days"])
 
     def is_cut_out(self, signal: Signal) -> Booleans:
         """Points that the search cut out for the sake of another signal, such as a masked one."""

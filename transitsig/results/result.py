@@ -94,6 +94,14 @@ class SearchResult:
 
         return model(Photometry(self), candidate, time, exposure)
 
+    def periodogram(self, candidate: int = 1) -> "Table":
+        """SNR and ln Bayes factor at every trial period, in days, without the other signals."""
+        from transitsig.results.described import described
+        from transitsig.results.periodogram import periodogram_of
+        from transitsig.results.photometry import Photometry
+
+        return described(periodogram_of(Photometry(self), candidate), "full_periodogram")
+
     def predict(
         self,
         start: Any = None,

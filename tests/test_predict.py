@@ -138,6 +138,17 @@ def test_dates_and_sites_may_be_objects_and_a_star_may_never_rise():
     assert len(result.predict(*SPRING, site=(80, 0))) == 0
 
 
+def test_a_position_stands_in_for_the_headers():
+    expected = tables_only([row_of(PLANET)]).predict(*SPRING, site=LA_SILLA)["time_utc"].tolist()
+    unplaced = tables_only([row_of(PLANET)], ra_deg=np.nan, dec_deg=np.nan)
+    for position in ("84.3, -30.5", SkyCoord(84.3, -30.5, unit="deg").galactic):
+        predicted = unplaced.predict(*SPRING, site=LA_SILLA, position=position)
+        assert predicted["time_utc"].tolist() == expected != []
+    catalogue = with_table(unplaced, "targets", table("targets", [{"target": n} for n in "ab"]))
+    with pytest.raises(SettingsError, match="for one star"):
+        catalogue.predict(position=(84.3, -30.5))
+
+
 def test_which_signals_are_listed():
     rows = [
         row_of(PLANET),
@@ -165,6 +176,7 @@ def test_a_catalogue_leaves_out_stars_of_unknown_time_and_says_so(caplog):
         ({"time_offset_days": np.nan}, {}, InputError, "time_offset"),
         ({"ra_deg": np.nan}, {"site": LA_SILLA}, InputError, "no position"),
         ({}, {"site": "La Silla"}, SettingsError, "site must be LAT,LON"),
+        ({}, {"position": (-30.5, 184.3)}, SettingsError, "position must be RA,DEC"),
         ({}, {"start": "March"}, SettingsError, "start must be a date"),
         ({}, {"start": 1400}, SettingsError, "start must be a date"),
         ({}, {"start": "2021-02-01", "end": "2021-01-01"}, SettingsError, "after start"),

@@ -6,7 +6,15 @@ import click
 from transitsig.cli.options import FILE, Parsed
 from transitsig.cli.tables import FORMATS, chosen_format, deliver
 from transitsig.cli.terminal import note, one_line, print_table
-from transitsig.core.values import ALTITUDE, MAX_SUN_ALTITUDE, MIN_ALTITUDE, Choice, Place, Whole
+from transitsig.core.values import (
+    ALTITUDE,
+    MAX_SUN_ALTITUDE,
+    MIN_ALTITUDE,
+    Choice,
+    Place,
+    Position,
+    Whole,
+)
 
 if TYPE_CHECKING:
     from transitsig.core.arrays import Records
@@ -37,6 +45,9 @@ _PRINTED = {
     help="Only this signal. Default: every detected one that is no false alarm.",
 )
 @click.option(
+    "--position", type=Parsed(Position()), help="Of the star, in degrees. Default: from the header."
+)
+@click.option(
     "--site",
     type=Parsed(Place()),
     help="Only transits that can be seen from here. Degrees north and east.",
@@ -60,6 +71,7 @@ def command(
     output: Path | None,
     kind: str | None,
     candidate: int | None,
+    position: tuple[float, float] | None,
     site: tuple[float, float] | None,
     min_altitude: float,
     max_sun_altitude: float,
@@ -83,7 +95,7 @@ def command(
     write = WRITERS[chosen_format(kind, output)]
     found = SearchResult.read(result)
     place = Site(*site, min_altitude, max_sun_altitude) if site else None
-    transits = predict(found, start, end, candidate, place)
+    transits = predict(found, start, end, candidate, place, position)
     if output or kind:
         deliver(write(transits, "predictions"), output, result, found.input_checksums)
     elif len(transits):

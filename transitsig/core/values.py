@@ -154,12 +154,33 @@ class Place:
     def parse(self, value: Any) -> tuple[float, float]:
         if hasattr(value, "geodetic"):
             value = value.lat, value.lon
-        with suppress(TypeError, ValueError):
-            parts = value.split(",") if isinstance(value, str) else value
-            latitude, longitude = (_as_float(part, "deg") for part in parts)
-            if abs(latitude) <= 90 and abs(longitude) <= 360:
-                return latitude, longitude
+        latitude, longitude = _two_angles(value)
+        if abs(latitude) <= 90 and abs(longitude) <= 360:
+            return latitude, longitude
         raise ValueError("LAT,LON in degrees north and east, such as -29.26,-70.74")
+
+
+class Position:
+    """An "ra,dec" text or pair in degrees, or a SkyCoord."""
+
+    metavar = "RA,DEC"
+
+    def parse(self, value: Any) -> tuple[float, float]:
+        if hasattr(value, "transform_to"):
+            value = value.icrs.ra, value.icrs.dec
+        ra, dec = _two_angles(value)
+        if 0 <= ra <= 360 and abs(dec) <= 90:
+            return ra, dec
+        raise ValueError("RA,DEC in degrees, such as 84.29,-80.47")
+
+
+def _two_angles(value: Any) -> tuple[float, float]:
+    """In degrees; NaN for anything else."""
+    try:
+        first, second = value.split(",") if isinstance(value, str) else value
+    except (TypeError, ValueError):
+        return math.nan, math.nan
+    return _as_float(first, "deg"), _as_float(second, "deg")
 
 
 ALTITUDE = Number("DEG", least=-90, below=90, unit="deg")

@@ -9,6 +9,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats, Records
 from transitsig.core.errors import InputError, SettingsError
+from transitsig.core.values import Position, checked
 from transitsig.results import sky
 from transitsig.results.curves import COMPUTED
 from transitsig.results.result import SearchResult, assemble
@@ -26,7 +27,12 @@ _log = logging.getLogger(__name__)
 
 
 def predict(
-    result: SearchResult, start: Any, end: Any, candidate: int | None, site: sky.Site | None
+    result: SearchResult,
+    start: Any,
+    end: Any,
+    candidate: int | None,
+    site: sky.Site | None,
+    position: Any = None,
 ) -> Records:
     """One row a transit, in order of time. See `SearchResult.predict`."""
     with sky.offline():
@@ -34,7 +40,7 @@ def predict(
         last = first + _DEFAULT_DAYS if end is None else sky.julian_date("end", end)
         if last <= first:
             raise SettingsError("end must come after start")
-        stars = {row["target"]: row for row in rows_of(result.tables["targets"])}
+        stars = _stars(result, position)
         signals = _placed(_chosen(result, candidate), stars, site)
         columns = _transits(signals, stars, first - _MARGIN, last + _MARGIN)
 
@@ -68,6 +74,17 @@ def allowed_periods(signal: Signal) -> Iterator[tuple[float, float, float]]:
             yield period, error, float(chance)
 
 
+def _stars(result: SearchResult, position: Any) -> dict[str, Any]:
+    """The rows of `targets` by name."""
+    stars = {row["target"]: row for row in rows_of(result.tables["targets"])}
+    if position is None:
+        return stars
+    if len(stars) > 1:
+        raise SettingsError(f"position is for one star, and this result holds {len(stars)}")
+    ra, dec = checked("position", Position(), position)
+    return {name: row | {"ra_deg": ra, "dec_deg": dec} for name, row in stars.items()}
+
+
 def _chosen(result: SearchResult, candidate: int | None) -> list[Signal]:
     signals = signals_of(result)
     if candidate is not None:
@@ -79,7 +96,7 @@ def _placed(signals: list[Signal], stars: dict[str, Any], site: sky.Site | None)
     """Those whose star has what a prediction needs. It is an error if none has."""
     needs = {"time_offset_days": "the input's times have no known origin; search with time_offset"}
     if site:
-        needs["ra_deg"] = "the result has no position on the sky, which a site needs"
+        needs["ra_deg"] = "the result has no position on the sky, which a site needs; give position"
     for column, cause in needs.items():
         lacking = {s.row["target"] for s in signals if math.isnan(stars[s.row["target"]][column])}
         signals = [signal for signal in signals if signal.row["target"] not in lacking]

@@ -108,6 +108,7 @@ class SearchResult:
         end: Any = None,
         *,
         candidate: int | None = None,
+        position: Any = None,
         site: Any = None,
         min_altitude: Any = MIN_ALTITUDE,
         max_sun_altitude: Any = MAX_SUN_ALTITUDE,
@@ -117,6 +118,7 @@ class SearchResult:
         start, end : UTC dates as text, datetimes, astropy Times or Julian dates.
             Default: now, and 30 days after the start.
         candidate : one signal's number. Default: every detected one that is no false alarm.
+        position : (ra, dec) in degrees, or a SkyCoord. Default: from the header.
         site : (latitude, longitude) in degrees north and east, or an EarthLocation. With it,
             the star must be above `min_altitude` and the Sun below `max_sun_altitude` at
             mid-transit, in degrees.
@@ -126,7 +128,7 @@ class SearchResult:
         from transitsig.results.sky import Site
 
         place = None if site is None else Site.parse(site, min_altitude, max_sun_altitude)
-        return described(predict(self, start, end, candidate, place), "predictions")
+        return described(predict(self, start, end, candidate, place, position), "predictions")
 
     def write(self, path: PathLike) -> None:
         """Save as one HDF5 file, which appears whole or not at all."""

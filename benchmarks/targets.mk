@@ -1,5 +1,5 @@
 # Choose parts by name: make bench PARTS="rows threads". See docs/speed.md and docs/recovery.md.
-.PHONY: bench bench-calibration bench-features bench-fit bench-recovery bench-singles bench-survey bench-vetting
+.PHONY: bench bench-calibration bench-features bench-fit bench-follow-up bench-recovery bench-singles bench-survey bench-vetting
 
 bench: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/speed.py $(PARTS)
@@ -9,6 +9,9 @@ bench-features: $(VENV)/.installed-bench
 
 bench-fit: $(VENV)/.installed-bench
 	for part in $(or $(PARTS),injections catalogue); do $(PYTHON) benchmarks/fit_accuracy.py $$part || exit; done
+
+bench-follow-up: $(VENV)/.installed-bench
+	$(PYTHON) benchmarks/follow_up.py $(PARTS)
 
 bench-vetting: $(VENV)/.installed-bench
 	for part in $(or $(PARTS),binaries planets time injected real); do $(PYTHON) benchmarks/vetting.py $$part || exit; done

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -21,7 +22,8 @@ OBSERVATION_FIELDS = {
 PRODUCT_FIELDS = dict.fromkeys(
     ["obsID", "obs_id", "obs_collection", "project", "description", "dataURI", "productFilename"],
     "string",
-)
+) | {"size": "int", "prvversion": "string"}
+_STATUS = {"outage": 503, "gone": 404}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -31,6 +33,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.rows, self.files, self.requests = [], {}, []
         self.faults = {}  # for "search" or a file name, what goes wrong with the next requests
+        self.times = []  # of the requests
         self.closing = threading.Event()
 
     def add(self, filename, content, target, author, sequence, exposure, mission="TESS", note=""):
@@ -53,6 +56,8 @@ class StandIn(ThreadingHTTPServer):
                 "description": note or "Light curves",
                 "dataURI": f"mast:{mission}/product/{filename}",
                 "productFilename": filename,
+                "size": len(content),
+                "prvversion": "1",
             }
         )
 
@@ -98,6 +103,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply(self, what, content):
         self.server.requests.append(what)
+        self.server.times.append(time.time())
         faults = self.server.faults.get(what)
         fault = faults.pop(0) if faults else None
         if fault == "hang":
@@ -107,7 +113,11 @@ class Handler(BaseHTTPRequestHandler):
         content = {"web page": b"<html>Down for maintenance</html>", "short": short}.get(
             fault, content
         )
-        self.send_response(503 if fault == "outage" else 200)
+        # A pair is a status and its Retry-After.
+        status, pause = fault if isinstance(fault, tuple) else (_STATUS.get(fault, 200), None)
+        self.send_response(status)
+        if pause:
+            self.send_header("Retry-After", pause)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(short if fault == "cut" else content)

@@ -1,15 +1,27 @@
+import json
 import re
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 import requests
 from mast_stand_in import StandIn
-from reader_samples import DEPTH, TWO_MINUTES, kepler, qlp, read, series, spoc
+from reader_samples import DEPTH, TWO_MINUTES, fits_bytes, kepler, qlp, read, save, series, spoc
 
+from transitsig import Settings
 from transitsig.cli.group import run
-from transitsig.readers.cache import fetch, star_folder
-from transitsig.readers.mast import FetchError, NoData
+from transitsig.readers.cache import fetch
+from transitsig.readers.cache_index import star_folder
+from transitsig.readers.mast import NoData
+from transitsig.readers.pacing import Pace
+from transitsig.readers.retrying import FetchError
+from transitsig.results.result import SearchResult
+from transitsig.survey.star_job import StarTask, search_star
+from transitsig.survey.stars import SurveyStar
 
 
 @pytest.fixture
@@ -26,7 +38,8 @@ def mast(monkeypatch, tmp_path):
         return send(adapter, request, **options | {"proxies": {}})
 
     monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", to_loopback)
-    monkeypatch.setattr("transitsig.readers.mast.RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr("transitsig.readers.retrying.RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr("transitsig.readers.pacing.QUERY_SPACING", 0.01)
     monkeypatch.setenv("TRANSITSIG_CACHE", str(tmp_path / "cache"))
     earlier = set(threading.enumerate())
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -166,3 +179,123 @@ def test_a_star_is_searched_by_name(mast, capsys):
     mast.add("s1_lc.fits", spoc(time, flux), "77", "SPOC", 1, 120)
     assert run(["search", "TIC 77"]) == 0
     assert re.search(r"TIC 77.* 2\.(500|499)", capsys.readouterr().out, re.DOTALL)
+
+
+def test_a_file_that_mast_has_lost_costs_its_sector_alone(mast, caplog):
+    for sector in (1, 2, 3):
+        add_sector(mast, sector)
+    mast.faults["s2-77_lc.fits"] = ["gone"]
+    for _ in range(2):
+        caplog.clear()
+        assert [segment.label for segment in read("TIC 77").segments] == ["sector 1", "sector 3"]
+        assert "left out s2-77_lc.fits: MAST lists it but does not have it" in caplog.text
+    assert len(mast.downloads()) == 3
+    assert len(fetch("TIC 77", refresh=True)) == 3
+
+
+def test_a_star_whose_every_file_is_lost_is_asked_for_again(mast):
+    add_sector(mast, 1)
+    mast.faults["s1-77_lc.fits"] = ["gone"]
+    with pytest.raises(NoData, match="HTTP 404"):
+        fetch("TIC 77")
+    assert len(fetch("TIC 77")) == 1
+
+
+@pytest.mark.parametrize("fault", ["blank", "gone", "another star"])
+def test_the_next_product_stands_in_for_one_that_cannot_be_searched(mast, fault):
+    time, flux = series()
+    scale, star = np.nan if fault == "blank" else 1, 78 if fault == "another star" else 77
+    mast.add("spoc_lc.fits", spoc(time, scale * flux, TICID=star), "77", "SPOC", 1, 120)
+    mast.add("qlp_llc.fits", qlp(time, flux), "77", "QLP", 1, 1800)
+    mast.add("tglc_llc.fits", b"", "77", "TGLC", 1, 1800)
+    mast.faults["spoc_lc.fits"] = [fault]
+    assert read("TIC 77").provenance.products == ("QLP",)
+    assert names(fetch("TIC 77")) == ["qlp_llc.fits"]
+    assert mast.downloads() == ["spoc_lc.fits", "qlp_llc.fits"]
+
+
+def test_a_blank_file_with_no_stand_in_still_serves_with_another_column(mast):
+    time, flux = series()
+    mast.add("a_lc.fits", spoc(time, np.nan * flux, {"SAP_FLUX": flux}), "77", "SPOC", 1, 120)
+    assert read("TIC 77", flux_column="sap_flux").points == len(time)
+
+
+def test_a_star_with_only_lesser_products_is_not_told_that_there_is_nothing(mast):
+    time, flux = series()
+    cards = {"HLSPID": "TARS", "TELESCOP": "TESS", "TICID": 77, "SECTOR": 1}
+    mast.add("t_lc.fits", fits_bytes({"TIME": time, "FLUX": flux}, cards), "77", "TARS", 1, 1800)
+    magnitude = 12 - 2.5 * np.log10(flux)
+    t16 = {"TMID_BJD": time + 2457030, "IRM1": magnitude, "EPD1": magnitude, "TFA1": magnitude}
+    content = fits_bytes(t16, cards | {"HLSPID": "T16", "SECTOR": 2})
+    mast.add("t16_llc.fits", content, "77", "T16", 2, 1800)
+    mast.add("d_lc.fits", b"", "78", "DIAMANTE", 1, 1800)
+    assert read("TIC 77").provenance.products == ("TARS", "T16")
+    with pytest.raises(NoData, match="only from DIAMANTE"):
+        fetch("TIC 78")
+
+
+def test_a_refresh_replaces_a_file_that_was_made_anew_under_its_name(mast):
+    add_sector(mast, 1)
+    fetch("TIC 77")
+    remade = mast.files["s1-77_lc.fits"] = spoc(*series(seed=5))
+    mast.rows[0]["prvversion"] = "2"
+    assert fetch("TIC 77", refresh=True)[0].read_bytes() == remade
+
+
+def test_an_index_of_addresses_and_checksums_alone_needs_no_network(mast):
+    for sector in (1, 2):
+        add_sector(mast, sector)
+    files, index = fetch("TIC 77"), star_folder("TIC 77") / "index.json"
+    entries = json.loads(index.read_text()).items()
+    save(index, json.dumps({n: {"uri": e["uri"], "sha256": e["sha256"]} for n, e in entries}))
+    mast.requests.clear()
+    assert (fetch("TIC 77"), mast.requests) == (files, [])
+
+
+def test_a_batch_takes_in_a_new_sector_after_a_refresh_and_only_then(mast, tmp_path):
+    def task():
+        return StarTask(SurveyStar("TIC 77", ("TIC 77",), Settings()), tmp_path)
+
+    add_sector(mast, 1)
+    (tmp_path / "stars").mkdir()
+    refresh = ["fetch", "--refresh", "--targets", str(save(tmp_path / "list.txt", "tic77\n"))]
+    before = task().input_stamp()
+    assert not search_star(task()).reused
+    assert task().input_stamp() == before
+
+    assert run(refresh) == 0
+    assert search_star(task()).reused
+    before = task().input_stamp()
+
+    add_sector(mast, 2)
+    assert run(refresh) == 0
+    assert task().input_stamp() != before
+    assert not search_star(task()).reused
+    assert SearchResult.read(task().path).tables["targets"]["n_segments"] == [2]
+
+
+@pytest.mark.parametrize(("what", "status"), [("search", 429), ("s1-77_lc.fits", 503)])
+def test_a_request_is_not_repeated_before_the_time_that_mast_asks_for(mast, what, status):
+    add_sector(mast, 1)
+    mast.faults[what] = [(status, "1")]
+    assert len(fetch("TIC 77")) == 1
+    refused = mast.requests.index(what)
+    assert mast.times[refused + 1] - mast.times[refused] > 0.99
+
+
+def test_a_long_pause_ends_the_fetch_and_holds_for_other_stars_too(mast):
+    add_sector(mast, 1)
+    mast.faults["search"] = [(429, formatdate(time.time() + 1000, usegmt=True))]
+    for star in ("TIC 77", "TIC 78"):
+        with pytest.raises(FetchError, match=r"no request for \d{3,4} s"):
+            fetch(star)
+    assert mast.requests.count("search") == 1
+
+
+def test_those_who_share_a_cache_take_turns(tmp_path, monkeypatch):
+    monkeypatch.setattr("transitsig.readers.pacing.QUERY_SPACING", 0.05)
+    start = time.time()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(Pace.take_turn, [Pace(tmp_path)] * 8))
+    assert time.time() - start >= 6 * 0.05
+    assert len(list(tmp_path.iterdir())) == 8

@@ -1,111 +1,109 @@
 """Stars by name: a folder for each, filled from MAST once and repaired when a file is damaged."""
 
-import json
 import logging
-import os
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from transitsig.core.atomic import replacing
 from transitsig.core.errors import InputError, TransitsigError
-from transitsig.readers import mast
+from transitsig.core.settings import Settings
+from transitsig.readers import cache_index, mast
+from transitsig.readers.cache_index import Entry, Index, star_folder, wanted_files, write_index
 from transitsig.readers.files import checksum_of, read_file, read_identifier
 from transitsig.readers.header import parse_identifier
+from transitsig.readers.pacing import Pace
+from transitsig.readers.part import read_part
+from transitsig.readers.retrying import FetchError
 from transitsig.readers.sheet import NothingToSearch
 
-_INDEX = "index.json"
 _MOST_FAILURES = 3  # in one star; more would only be waiting on an outage
 
 _log = logging.getLogger(__name__)
 
-Index = dict[str, dict[str, str]]  # by file name, its "uri" and, once downloaded, its "sha256"
+Progress = Callable[[str, float], None]
 
 
-def star_folder(name: str) -> Path:
-    identifier = parse_identifier(name)
-    if not identifier:
-        raise InputError(
-            f'{name!r} is not a catalogue name such as "TIC 261136679", "KIC 11442793" or '
-            '"EPIC 201367065"; other names can match a neighbouring star, so look the number up'
-        )
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "transitsig"
-    cache = Path(os.environ.get("TRANSITSIG_CACHE") or usual).expanduser()
-    return cache / identifier.replace(" ", "-")
-
-
-def fetch(
-    name: str, *, refresh: bool = False, progress: Callable[[str, float], None] | None = None
-) -> list[Path]:
+def fetch(name: str, *, refresh: bool = False, progress: Progress | None = None) -> list[Path]:
     """The star's files. MAST is asked only for what is missing, or for news if `refresh` is set."""
     folder, identifier = star_folder(name), parse_identifier(name)
-    index = _read_index(folder)
-    if refresh or not index:
-        listed = mast.list_products(identifier)
-        index = {file.filename: index.get(file.filename, {}) | {"uri": file.uri} for file in listed}
+    index, pace = cache_index.read_index(folder), Pace(folder.parent / ".pace")
+    noted = refresh or bool(cache_index.revision(name))
+    try:
+        if asked := refresh or not wanted_files(index):
+            index = _merged(mast.list_products(identifier, pace), index)
+            folder.mkdir(parents=True, exist_ok=True)
+            write_index(folder, index)
+        downloaded = _complete(folder, identifier, index, pace, progress)
+    except OSError as error:
+        raise TransitsigError(
+            f"cannot use the cache folder {folder}: {error.strerror}; set TRANSITSIG_CACHE"
+        ) from error
+    if noted and (asked or downloaded):
+        cache_index.note_revision(name)
 
-    missing = [file for file, entry in index.items() if not _is_intact(folder / file, entry)]
-    failures: list[mast.FetchError] = []
-    for done, file in enumerate(missing):
-        if progress:
-            progress(f"Downloading {identifier}", done / len(missing))
-        _make_folder(folder)
-        try:
-            mast.download(mast.Listed(file, index[file]["uri"]), folder / file, _check_readable)
-        except mast.FetchError as error:
-            failures.append(error)
-            if len(failures) == _MOST_FAILURES:
-                break
+    wanted = wanted_files(index)
+    faults = [f"{file}: {e.fault}" for file, e in index.items() if e.fault and file not in wanted]
+    if not wanted:
+        raise mast.NoData(f"MAST has no usable light curve of {identifier}: {faults[0]}")
+    for fault in faults:
+        _log.warning("%s: left out %s", identifier, fault)
+    return [folder / file for file in wanted]
+
+
+def _merged(listed: Index, known: Index) -> Index:
+    """A download counts until MAST makes the file anew. A missing file gets another chance."""
+    return listed | {
+        file: replace(entry, sha256=old.sha256, fault=old.fault)
+        for file, entry in listed.items()
+        if (old := known.get(file)) and old.sha256 and old.edition == entry.edition
+    }
+
+
+def _complete(
+    folder: Path, identifier: str, index: Index, pace: Pace, progress: Progress | None
+) -> bool:
+    """Download what is wanted and not intact, and tell whether there was any such file."""
+    seen: set[str] = set()
+    failures: list[FetchError] = []
+    changed = False
+    # A fault in one file makes the visit's next product wanted.
+    while len(failures) < _MOST_FAILURES and (left := set(wanted_files(index)) - seen):
+        seen.add(file := min(left))
+        if (folder / file).is_file() and checksum_of(folder / file) == index[file].sha256:
             continue
-        if (found := read_identifier(folder / file)) not in ("", identifier):
-            _log.warning(
-                "MAST lists %s under %s, but it is of %s; left out", file, identifier, found
-            )
-            (folder / file).unlink()
-            del index[file]
-        else:
-            index[file]["sha256"] = checksum_of(folder / file)
-        _write_index(folder, index)  # after each file, so that an interrupted run keeps its work
-
+        if progress:
+            progress(f"Downloading {identifier}", 1 - len(left) / (len(left) + len(seen) - 1))
+        try:
+            index[file] = _download(folder / file, index[file], identifier, pace)
+        except FetchError as error:
+            failures.append(error)
+            continue
+        changed = True
+        write_index(folder, index)  # after each file, so that an interrupted run keeps its work
     if failures:
-        raise mast.FetchError(f"{identifier}: {failures[0]}; run again to fetch what is missing")
-    if not index:
-        raise mast.NoData(f"MAST has no light curve of {identifier}, only of other stars")
-    if refresh:
-        _write_index(folder, index)
-    return [folder / file for file in index]
+        partly = f", or search {folder} for what came" if any(folder.glob("*.fits")) else ""
+        raise FetchError(f"{identifier}: {failures[0]}; run again to fetch what is missing{partly}")
+    return changed
 
 
-def _is_intact(path: Path, entry: dict[str, str]) -> bool:
-    return path.is_file() and checksum_of(path) == entry.get("sha256")
+def _download(path: Path, entry: Entry, identifier: str, pace: Pace) -> Entry:
+    try:
+        mast.download(entry.uri, path, _check_readable, pace)
+    except mast.Gone as error:
+        return replace(entry, sha256="", fault=f"{error}; `fetch --refresh` tries again")
+    if (found := read_identifier(path)) not in ("", identifier):
+        path.unlink()
+        return replace(entry, sha256="", fault=f"its header names another star, {found}")
+    try:
+        read_part(path, path.name, Settings())
+    except InputError as error:
+        return replace(entry, sha256=checksum_of(path), fault=str(error.__cause__))
+    return replace(entry, sha256=checksum_of(path), fault="")
 
 
 def _check_readable(path: Path) -> None:
     if not path.read_bytes().startswith(b"SIMPLE  ="):
         raise InputError("the reply is not a FITS file")
-    with suppress(NothingToSearch), warnings.catch_warnings(action="ignore"):
+    with suppress(NothingToSearch):
         read_file(path)
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TransitsigError(
-            f"cannot make the cache folder {folder}: {error.strerror}; set TRANSITSIG_CACHE"
-        ) from error
-
-
-def _read_index(folder: Path) -> Index:
-    """Empty if there is none or it is damaged, so that the star is looked up afresh."""
-    try:
-        stored = json.loads((folder / _INDEX).read_bytes())
-        return {Path(file).name: {**entry, "uri": entry["uri"]} for file, entry in stored.items()}
-    except (OSError, ValueError, AttributeError, KeyError, TypeError):
-        return {}
-
-
-def _write_index(folder: Path, index: Index) -> None:
-    with replacing(folder / _INDEX) as file:
-        file.write(json.dumps(index, indent=1).encode())

@@ -82,7 +82,7 @@ def search_star(task: StarTask) -> Product:
     try:
         with container.writing(task.path, result.settings, result.input_checksums) as file:
             replace(result, tables=tables).store(file)
-            file.attrs["fingerprint"] = fingerprint
+            file.attrs["fingerprint"] = star.fingerprint() if star.is_fetched else fingerprint
     except TransitsigError as error:
         if getattr(error.__cause__, "errno", None) in _NO_ROOM:
             return Product(halt=str(error))

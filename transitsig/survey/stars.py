@@ -11,7 +11,9 @@ from pathlib import Path
 from transitsig import __version__
 from transitsig.core.errors import TransitsigError
 from transitsig.core.settings import Settings
+from transitsig.readers.cache_index import content_digest, revision
 from transitsig.readers.files import checksum_of, list_files
+from transitsig.readers.header import parse_identifier
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,16 @@ class SurveyStar:
     @cached_property
     def stamp(self) -> str:
         """Cheap, and changes whenever the content may have."""
-        return self._digest(_status)
+        return self._digest(_status, revision)
 
     def fingerprint(self) -> str:
         """Reads every input, and changes only when the content has."""
-        return self._digest(_content)
+        return self._digest(_content, content_digest)
+
+    @property
+    def is_fetched(self) -> bool:
+        """Whether a search may download some of its files, and so change its fingerprint."""
+        return any(map(parse_identifier, self.inputs))
 
     @property
     def result_file(self) -> str:
@@ -40,14 +47,19 @@ class SurveyStar:
     def search_settings(self) -> Settings:
         return replace(self.settings, threads=self.settings.threads or 1)
 
-    def _digest(self, describe: Callable[[Path], object]) -> str:
+    def _digest(
+        self, describe: Callable[[Path], object], describe_cached: Callable[[str], str]
+    ) -> str:
         described: list[object] = []
         for name in self.inputs:
+            if parse_identifier(name):
+                described.append((name, describe_cached(name)))
+                continue
             try:
                 path = Path(name)
                 files = list_files(path) if path.is_dir() else [path]
                 described += [(file.name, describe(file)) for file in files]
-            except (OSError, ValueError, TransitsigError):  # a name, or the search will say why
+            except (OSError, ValueError, TransitsigError):  # the search will say why
                 described.append(name)
         return digest(__version__, _describe_settings(self.settings), self.renamed, described)
 

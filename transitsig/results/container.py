@@ -50,10 +50,23 @@ def reading(path: PathLike) -> Iterator[h5py.File]:
             if stream.read(len(_SIGNATURE)) != _SIGNATURE:
                 raise InputError(f"{path}: not an HDF5 file from `search -o` or `ingest -o`")
             with h5py.File(stream, "r") as file:
+                _check_intact(path, file)
                 _check_version(path, file.attrs)
                 yield file
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror or f'damaged HDF5 file: {error}'}") from error
+        if error.strerror:
+            raise InputError(f"{path}: {error.strerror}") from error
+        raise _damaged(path, error) from error
+
+
+def no_result(path: PathLike, file: h5py.File) -> InputError:
+    """What to say of one of our files that is not the result of a search."""
+    if "stages" in file:
+        return InputError(f"{path}: holds no result yet; `transitsig score` writes it")
+    return InputError(
+        f"{path}: not the result of a search, but the tables {', '.join(file)}; "
+        "open one with astropy's Table.read(FILE, path=TABLE)"
+    )
 
 
 def label(file: h5py.File, settings: Settings) -> None:
@@ -64,6 +77,23 @@ def label(file: h5py.File, settings: Settings) -> None:
 
 def stored_settings(file: h5py.File) -> Settings:
     return Settings().updated(json.loads(file.attrs["settings"]))
+
+
+def _check_intact(path: PathLike, file: h5py.File) -> None:
+    """A crash or a broken copy can leave zeros at a file's end, which HDF5 reads as data."""
+    try:
+        dict(file.attrs)
+        items = (file[name] for name in file)
+        tables = [item for item in items if isinstance(item, h5py.Dataset) and item.dtype.names]
+        last = max(tables, key=lambda table: table.id.get_offset() or 0, default=None)
+        if last is not None and last.size and not any(last[-1:].tobytes()):
+            raise ValueError(f"its table {last.name} ends in zeros")
+    except (KeyError, RuntimeError, TypeError, ValueError) as error:  # h5py's vary with the place
+        raise _damaged(path, error) from error
+
+
+def _damaged(path: PathLike, cause: Exception) -> InputError:
+    return InputError(f"{path}: damaged HDF5 file ({cause}); copy it or make it again")
 
 
 def _check_version(path: PathLike, attributes: h5py.AttributeManager) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 from transitsig.core.arrays import Floats, Records
 from transitsig.core.atomic import PathLike
 from transitsig.core.columns import Column
-from transitsig.core.errors import InputError
 from transitsig.core.settings import Settings
 from transitsig.core.values import MAX_SUN_ALTITUDE, MIN_ALTITUDE
 from transitsig.results import container
@@ -149,7 +148,7 @@ class SearchResult:
         """Open the result of a star, or the catalogue of a batch."""
         with container.reading(path) as file:
             if "targets" not in file:
-                raise InputError(f"{path}: holds no result yet; `transitsig score` writes it")
+                raise container.no_result(path, file)
             tables = {
                 name: decoded(item[()])
                 for name, item in file.items()

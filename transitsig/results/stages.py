@@ -4,6 +4,7 @@ Each is a tree of frozen dataclasses. Its arrays are datasets, and the rest is o
 """
 
 import json
+import zlib
 from dataclasses import dataclass, fields, is_dataclass
 from importlib import import_module
 from typing import Any
@@ -17,6 +18,8 @@ from transitsig.core.errors import InputError
 from transitsig.core.settings import STAGES, Settings
 from transitsig.results import container
 from transitsig.results.result import SearchResult
+
+_DAMAGE = (AttributeError, ImportError, KeyError, RuntimeError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,15 @@ class Run:
                 raise InputError(f"{path}: made by another version; start again from `ingest`")
             products = []
             for stage in STAGES[: STAGES.index(before)]:
-                if f"stages/{stage}" not in file:
-                    raise InputError(f"{path}: run `transitsig {stage}` before `{before}`")
-                group = file[f"stages/{stage}"]
                 try:
+                    if stage not in list(file.get("stages", ())):
+                        break
+                    group = file[f"stages/{stage}"]
                     products.append(_load(json.loads(group.attrs["layout"]), group))
-                except (AttributeError, ImportError, KeyError, TypeError, ValueError) as error:
+                except _DAMAGE as error:
                     raise InputError(f"{path}: damaged; run `transitsig {stage}` again") from error
+            if (missing := STAGES[len(products)]) != before:
+                raise InputError(f"{path}: run `transitsig {missing}` before `{before}`")
             return cls(container.stored_settings(file), tuple(products))
 
 
@@ -57,7 +62,7 @@ def _store(value: Any, group: h5py.Group) -> Any:
     if isinstance(value, np.ndarray):
         name = str(len(group))
         group[name] = value
-        return {"array": name}
+        return {"array": name, "crc": zlib.crc32(value.tobytes())}
     if is_dataclass(value):
         given = [item.name for item in fields(value) if item.init]
         return {
@@ -75,7 +80,10 @@ def _load(layout: Any, group: h5py.Group) -> Any:
     if not isinstance(layout, dict):
         return layout
     if "array" in layout:
-        return group[layout["array"]][...]
+        array = group[layout["array"]][...]
+        if zlib.crc32(array.tobytes()) != layout["crc"]:
+            raise ValueError("the array is not what was written")
+        return array
     values = {name: _load(item, group) for name, item in layout["fields"].items()}
     return _own_dataclass(layout["class"])(**values)
 

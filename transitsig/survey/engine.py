@@ -7,8 +7,9 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from transitsig import __version__
 from transitsig.core.errors import TransitsigError
-from transitsig.survey.isolation import Reply, run_some
+from transitsig.survey.isolation import Reply
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -92,7 +93,23 @@ def _submit(client: "Client", job: bytes, items: list[Any], timeout: float) -> "
     # As bytes, so that neither scheduler nor worker has to import what the job needs.
     pickled = pickle.dumps([pickle.dumps(item) for item in items])
     _require_scheduler(client)
-    return client.submit(run_some, job, pickled, timeout, _TASK_SECONDS, pure=False)
+
+    # Dask sends a local function whole, so the scheduler can unpickle it without this package.
+    def transitsig_jobs(version: str, *arguments: Any) -> Any:
+        from platform import node
+
+        try:
+            from transitsig import __version__ as theirs
+
+            if theirs != version:
+                return f"a worker on {node()} has transitsig {theirs}"
+            from transitsig.survey.isolation import run_some
+        except ImportError as error:
+            return f"a worker on {node()} cannot import transitsig ({error})"
+        return run_some(*arguments)
+
+    arguments = __version__, job, pickled, timeout, _TASK_SECONDS
+    return client.submit(transitsig_jobs, *arguments, pure=False)
 
 
 def _replies(future: "Future") -> list[Reply] | None:
@@ -100,11 +117,14 @@ def _replies(future: "Future") -> list[Reply] | None:
     from distributed import KilledWorker
 
     try:
-        return future.result()
+        replies = future.result()
     except KilledWorker:
         return None
     except (CancelledError, OSError) as error:
         raise _interrupted(error) from error
+    if isinstance(replies, str):
+        raise TransitsigError(f"{replies}; install transitsig {__version__} on every worker")
+    return replies
 
 
 def _threads(client: "Client") -> int:

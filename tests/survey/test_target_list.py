@@ -35,6 +35,8 @@ def read(tmp_path):
         "# target\na b.fits\ntic12\n./a b.fits\nTIC 12\n",
         "Target\na b.fits\nTIC 12\n",
         "target,\na b.fits,\n,\nTIC 12,\n",
+        "target\na b.fits\ntarget\nTIC 12\n\nTotal: 2 stars\n",
+        "target,input\n,a b.fits\n,TIC 12\nTOTAL,2\n",
     ],
 )
 def test_a_list_gives_each_star_once_however_it_was_saved(read, tmp_path, text):
@@ -51,6 +53,8 @@ def test_a_list_gives_each_star_once_however_it_was_saved(read, tmp_path, text):
         'target,remarks,stellar_radius,alpha\nTIC\xa01,"two\nlines",0.5,\nTIC 2,,,0.1',
         ",target,stellar_radius,alpha,notes\n0,TIC 1,0.5,,dim\n1,TIC 2,,0.1,\n",
         '# target stellar_radius alpha\n"TIC 1"  0.5  nan\nTIC2   nan  0.1\n',
+        "target;stellar_radius;alpha\nTIC 1;0,5;\nTIC 2;;0,100\nTotal;0,5;0,1\n",
+        "target,stellar_radius,alpha\nTIC 1,0.5,\ntarget,stellar_radius,alpha\nTIC 2,-,0.1\n",
     ],
 )
 def test_a_table_sets_each_stars_values_however_it_was_saved(read, text):
@@ -60,12 +64,12 @@ def test_a_table_sets_each_stars_values_however_it_was_saved(read, text):
     ]
 
 
-@pytest.mark.parametrize("suffix", ["ecsv", "fits"])
+@pytest.mark.parametrize("suffix", ["ecsv", "fits", "xml", "parquet"])
 def test_a_table_with_units_is_converted(tmp_path, suffix):
     density = MaskedColumn([1.41, 0], mask=[False, True], unit=units.g / units.cm**3)
     table = Table({"target": ["TIC 1", "TIC 22"], "stellar_density": density})
     table["duration_max"] = [0.5, 1] * units.day
-    table.write(tmp_path / f"list.{suffix}")
+    table.write(tmp_path / f"list.{suffix}", format="votable" if suffix == "xml" else None)
     one, two = read_targets(tmp_path / f"list.{suffix}", Settings())
     assert one.settings.stellar_density == pytest.approx(1, rel=1e-3)
     assert (one.name, one.settings.duration_max, two.settings.stellar_density) == (
@@ -73,6 +77,10 @@ def test_a_table_with_units_is_converted(tmp_path, suffix):
         12,
         None,
     )
+
+
+def test_a_star_may_be_called_total(read):
+    assert [star.name for star in read("target,input\nTotal,c.fits\nSum,TIC 3")] == ["Total", "Sum"]
 
 
 def test_rows_of_one_name_are_one_stars_files(read):
@@ -88,7 +96,7 @@ def test_rows_of_one_name_are_one_stars_files(read):
         ("# nothing\n", "holds no targets"),
         ("TIC 1".encode("utf-16"), "save the list of targets as UTF-8"),
         ("target,stelar_radius\nTIC 1,1", "line 2: unknown setting .* did you mean stellar_radius"),
-        ("target;stellar_radius\nTIC 1;1,5", "line 2: stellar_radius must be a number .* '1,5'"),
+        ("target;stellar_radius\nTIC 1;1,500", "line 2: stellar_radius: the comma in '1,500'"),
         ("target,stellar_radius\nTIC 1,1,5", "line 2: 3 cells under 2 headings"),
         ("target alpha\nTIC 1 0.1", "line 2: 3 cells under 2 headings"),
         ("target,alpha\nTIC 1,0.1\nTIC 1,0.2", "line 3: TIC 1 is listed earlier with other"),

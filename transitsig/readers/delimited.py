@@ -34,5 +34,19 @@ def split_rows(lines: Iterable[Line], delimiter: str) -> Iterator[tuple[int, lis
         raise InputError(f"line {taken[0][0]}: check its double quotes ({error})") from error
 
 
+def table_rows(
+    lines: Iterable[Line], delimiter: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """As `split_rows`, for rows that must fit under this many headings."""
+    for number, cells in split_rows(lines, delimiter):
+        # With spaces for a delimiter, a short row does not say which of its cells is missing.
+        if any(cells[width:]) or (delimiter == " " and len(cells) < width):
+            raise InputError(
+                f"line {number}: {len(cells)} cells under {width} headings; "
+                f"put a value that contains {delimiter!r} in double quotes"
+            )
+        yield number, cells
+
+
 def split_line(line: str, delimiter: str) -> list[str]:
     return next(split_rows([(1, line)], delimiter))[1]

@@ -88,8 +88,6 @@ def _listed(path: Path, settings: Settings) -> list[SurveyStar]:
     seen: set[tuple[tuple[str, ...], Settings]] = set()
     folders = path.absolute().parent, Path.cwd()
     for where, cells in read_rows(path):
-        if not cells:
-            continue
         try:
             star = _star(cells, settings, folders)
             if not star.renamed and (star.inputs, star.settings) in seen:

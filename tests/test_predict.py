@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from astroplan import Observer
 from astropy import units
 from astropy.coordinates import EarthLocation, SkyCoord
 from astropy.table import Table
@@ -126,6 +127,19 @@ def test_a_site_sees_the_transits_that_are_high_and_at_night(year):
     assert np.array_equal(listed[abs(margin) > 2], margin[abs(margin) > 2] > 0)
     assert seen["altitude_deg"].value == pytest.approx(star[listed], abs=2)
     assert 0 < seen["whole_transit"].sum() < len(seen)
+
+
+def test_altitudes_and_whole_transits_are_those_of_astroplan():
+    long = row_of(PLANET, period_days=1.37, duration_hours=5.0)
+    seen = tables_only([long]).predict("2021-09-01", "2022-04-01", site=LA_SILLA)
+    observer = Observer(latitude=LA_SILLA[0] * units.deg, longitude=LA_SILLA[1] * units.deg)
+    with sky.offline():
+        times = Time([seen[f"{name}_utc"].value for name in ("time", "ingress", "egress")])
+        star = observer.altaz(times, SkyCoord(84.3, -30.5, unit="deg")).alt.deg
+        sun = observer.sun_altaz(times).alt.deg
+    assert seen["altitude_deg"].value == pytest.approx(star[0], abs=0.02)
+    assert seen["sun_altitude_deg"].value == pytest.approx(sun[0], abs=0.02)
+    assert seen["whole_transit"].tolist() == ((star > 30) & (sun < -12)).all(axis=0).tolist()
 
 
 def test_dates_and_sites_may_be_objects_and_a_star_may_never_rise():

@@ -18,6 +18,7 @@ from transitsig.core.errors import SettingsError
 from transitsig.core.values import ALTITUDE, Number, Place, checked
 
 _YEARS_1960_TO_2200 = Number("JD", 2436934.5, 2524593.5)  # UTC began in 1960
+_TURNS_A_DAY = np.array([[1.0027379], [1.0]])  # of a star and of the Sun
 
 
 @contextmanager
@@ -83,30 +84,34 @@ class Site:
 
         The rows of `contacts` are the middles, the starts and the ends.
         """
-        star, sun = self._altitudes(contacts[0], ra_deg, dec_deg)
-        seen = self._is_clear(star, sun)
-        ends = self._altitudes(contacts[1:, seen], ra_deg[seen], dec_deg[seen])
+        altitude, azimuth = self._sky(contacts[0], ra_deg, dec_deg)
+        # The contacts follow by turning the sky, which is far quicker than transforming again.
+        latitude = np.radians(self.latitude)
+        hour_angle, declination = erfa.ae2hd(azimuth, altitude, latitude)
+        turned = hour_angle + 2 * np.pi * _TURNS_A_DAY * (contacts - contacts[0])[:, None]
+        star, sun = np.degrees(erfa.hd2ae(turned, declination, latitude)[1]).swapaxes(0, 1)
+        is_clear = (star >= self.min_altitude) & (sun <= self.max_sun_altitude)
+        seen = is_clear[0]
         return seen, {
-            "altitude_deg": star[seen],
-            "sun_altitude_deg": sun[seen],
-            "whole_transit": np.logical_and(*self._is_clear(*ends)),
+            "altitude_deg": star[0, seen],
+            "sun_altitude_deg": sun[0, seen],
+            "whole_transit": is_clear[:, seen].all(axis=0),
         }
 
-    def _is_clear(self, star: Floats, sun: Floats) -> Booleans:
-        return (star >= self.min_altitude) & (sun <= self.max_sun_altitude)
-
-    def _altitudes(self, dates: Floats, ra_deg: Floats, dec_deg: Floats) -> tuple[Floats, Floats]:
-        """Of the star and of the Sun."""
+    def _sky(self, dates: Floats, ra_deg: Floats, dec_deg: Floats) -> tuple[Floats, Floats]:
+        """Altitudes and azimuths in radians: a row for the star, and one for the Sun."""
         from astroplan import Observer
         from astropy.coordinates import SkyCoord
 
         if not dates.size:
-            return dates, dates
+            return np.empty((2, 0)), np.empty((2, 0))
         observer = Observer(
             latitude=self.latitude * units.deg, longitude=self.longitude * units.deg
         )
-        time, star = _time(dates), SkyCoord(ra_deg, dec_deg, unit="deg")
-        return observer.altaz(time, star).alt.deg, observer.sun_altaz(time).alt.deg
+        sun = erfa.c2s(-erfa.epv00(dates, 0.0)[0]["p"])
+        ra, dec = np.stack([np.radians([ra_deg, dec_deg]), sun], axis=1)
+        seen = observer.altaz(_time(dates), SkyCoord(ra, dec, unit="rad"))
+        return seen.alt.rad, seen.az.rad
 
 
 def _time(dates: Floats, **options: Any) -> Time:

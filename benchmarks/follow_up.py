@@ -22,7 +22,7 @@ _STARS = {
 _YEAR = {"start": "2027-01-01", "end": "2028-01-01", "position": "84.3,-30.5"}
 _SITE = "-29.26,-70.74"
 _COMMAND_RUNS = 3
-_DAYS_AHEAD = 730.5
+_PLANETS, _DAYS_AHEAD = 300, 730.5
 _SNR_BANDS = ((0, 20), (20, 50), (50, np.inf), (0, np.inf))
 
 
@@ -135,8 +135,9 @@ def predictions(scratch: Path) -> Rows:
     if not (files := sorted(folder.glob("*.fits"))):
         raise SystemExit(f"No FITS files in {folder}: set TRANSITSIG_SECTORS.")
     logging.getLogger("transitsig").setLevel(logging.ERROR)
-    snr, miss = np.transpose([x for seed, f in enumerate(files) if (x := _prediction(f, seed))])
-    yield ["SNR", f"Planets found, of {len(files)}", "Within 1σ", "Within 2σ", "Within 3σ"]
+    trials = [_prediction(files[seed % len(files)], seed) for seed in range(_PLANETS)]
+    snr, miss = np.transpose([trial for trial in trials if trial])
+    yield ["SNR", f"Planets found, of {_PLANETS}", "Within 1σ", "Within 2σ", "Within 3σ"]
     for low, high in _SNR_BANDS:
         band = abs(miss[(low <= snr) & (snr < high)])
         yield [f"{low} to {high}", len(band), *(f"{np.mean(band < n):.0%}" for n in (1, 2, 3))]

@@ -212,13 +212,25 @@ def _text_columns(dtype: np.dtype) -> list[str]:
 
 def encoded(table: Records) -> Records:
     """The table as it is stored, with its text in fixed-length UTF-8."""
+    names = _text_columns(table.dtype)
+    if all(table.dtype[name].kind == "S" for name in names):
+        return table
+    texts = {
+        name: [text.encode(errors="backslashreplace") for text in table[name].tolist()]
+        for name in names
+    }
+    widths = tuple(max([1, *map(len, texts[name])]) for name in names)
+    stored = np.empty(len(table), _stored_dtype(table.dtype, widths))
+    for name in table.dtype.names or ():
+        stored[name] = texts[name] if name in texts else table[name]
+    return stored
 
-    def encode(values: Records) -> Records:
-        texts = np.array([text.encode(errors="backslashreplace") for text in values], bytes)
-        return texts.astype(h5py.string_dtype("utf-8", texts.itemsize))
 
-    is_stored = all(table.dtype[name].kind == "S" for name in _text_columns(table.dtype))
-    return table if is_stored else map_text(table, encode)
+@lru_cache(maxsize=1024)
+def _stored_dtype(dtype: np.dtype, text_widths: tuple[int, ...]) -> np.dtype:
+    kinds = [h5py.string_dtype("utf-8", width) for width in text_widths]
+    texts = dict(zip(_text_columns(dtype), kinds, strict=True))
+    return np.dtype([(name, texts.get(name, dtype[name])) for name in dtype.names or ()])
 
 
 def decoded(table: Records) -> Records:

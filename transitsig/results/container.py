@@ -17,6 +17,7 @@ from transitsig.core.errors import InputError, TransitsigError
 from transitsig.core.settings import Settings
 
 FORMAT_VERSION = 1
+_MOST_PADDING = 256  # bytes; more than a short text leaves blank at the end of a row
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
@@ -85,8 +86,9 @@ def _check_intact(path: PathLike, file: h5py.File) -> None:
         dict(file.attrs)
         items = (file[name] for name in file)
         tables = [item for item in items if isinstance(item, h5py.Dataset) and item.dtype.names]
-        last = max(tables, key=lambda table: table.id.get_offset() or 0, default=None)
-        if last is not None and last.size and not any(last[-1:].tobytes()):
+        # Compressed tables have no one offset, and checksums of their own.
+        plain = {table.id.get_offset(): table for table in tables if table.id.get_offset()}
+        if plain and not any((last := plain[max(plain)])[-1:].tobytes()[-_MOST_PADDING:]):
             raise ValueError(f"its table {last.name} ends in zeros")
     except (KeyError, RuntimeError, TypeError, ValueError) as error:  # h5py's vary with the place
         raise _damaged(path, error) from error

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice, zip_longest
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -24,6 +25,10 @@ _COMMENTS = ("#", "%", "!", "//")
 # One heading among others set apart by spaces: "time", "time (d)", "BJD - 2457000".
 _SPACED_HEADING = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*-\s*24\d{5}\S*)?(?:\s*(?:\(.*?\)|\[.*?\]))?')
 _SPACE_IN_DATE = re.compile(r"(?<=\d{4}-\d\d-\d\d) (?=\d\d:\d\d)")
+_OTHER_DATE = re.compile(
+    r"\b(\d{1,4}([/.-])\d\d?\2\d{1,4}|[A-Za-z]{3,9} \d\d?,? \d{4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4})"
+    r"\b(?!T)"
+)
 
 
 def read_text(data: bytes) -> Sheet:
@@ -42,6 +47,7 @@ def read_text(data: bytes) -> Sheet:
     start = _first_row(head, rows, delimiter)
     headings = _find_headings(head[:start], delimiter, width)
     if headings is None:
+        _refuse_other_dates(head[start : start + 1])
         headings = [""] * max(len(cells) for n, cells in rows.items() if n >= start)
 
     names, units = zip(*map(split_heading, headings), strict=True)
@@ -136,7 +142,7 @@ def _content(line: str) -> str:
             f"a line is over the limit of {MAX_LINE_LENGTH:,} characters; "
             "a table needs one row for each point"
         )
-    line = line.partition(" #")[0]
+    line = normalize("NFKC", line).partition(" #")[0]  # such as the digits of East Asian keyboards
     return _SPACE_IN_DATE.sub("T", line) if ":" in line else line
 
 
@@ -166,11 +172,14 @@ def _find_delimiter(head: list[str]) -> str:
     sample = head[:: max(1, len(head) // _SAMPLE_ROWS)]
     rows = [sum(_is_row(_split(line, mark)) for line in sample) for mark in DELIMITERS]
     if not max(rows):
-        raise NothingToSearch(
-            "it has no rows with both a time and a flux as numbers; "
-            "a date must be written as in 2024-03-01T22:15:30"
-        )
+        _refuse_other_dates(sample[-2:])
+        raise NothingToSearch("it has no rows with both a time and a flux as numbers")
     return next(mark for mark, count in zip(DELIMITERS, rows, strict=True) if count > max(rows) / 2)
+
+
+def _refuse_other_dates(lines: list[str]) -> None:
+    if date := _OTHER_DATE.search("".join(map(_content, lines))):
+        raise NothingToSearch(f"write a date such as {date[0]!r} as in 2024-03-01T22:15:30")
 
 
 def _first_row(head: list[str], rows: dict[int, list[str]], delimiter: str) -> int:
@@ -181,9 +190,13 @@ def _first_row(head: list[str], rows: dict[int, list[str]], delimiter: str) -> i
     }
     usual = Counter(shapes.values()).most_common(1)[0][0]
     start = next(n for n, words in shapes.items() if words == usual)
-    # Rows above it that lack a value still belong to the table.
+    # Rows above it that lack a value still belong to the table, as does a damaged one under names.
+    width = len(rows[start])
     while start and (cells := _split(head[start - 1], delimiter)):
-        if not all(_is_value(cell) or is_missing(cell) for cell in cells):
+        words = sum(not (_is_value(cell) or is_missing(cell)) for cell in cells)
+        names = _as_headings(head[start - 2], delimiter, width) if start > 1 else []
+        damaged = words == 1 and len(cells) == width and any(map(_is_value, cells))
+        if words and not (damaged and any(is_time_name(split_heading(n)[0]) for n in names)):
             break
         start -= 1
     return start

@@ -86,10 +86,12 @@ def _check_intact(path: PathLike, file: h5py.File) -> None:
         dict(file.attrs)
         items = (file[name] for name in file)
         tables = [item for item in items if isinstance(item, h5py.Dataset) and item.dtype.names]
-        # Compressed tables have no one offset, and checksums of their own.
-        plain = {table.id.get_offset(): table for table in tables if table.id.get_offset()}
-        if plain and not any((last := plain[max(plain)])[-1:].tobytes()[-_MOST_PADDING:]):
-            raise ValueError(f"its table {last.name} ends in zeros")
+        last_start = max((table.id.get_offset() or 0 for table in tables), default=0)
+        for table in tables:
+            if table.size and (table.chunks or table.id.get_offset() == last_start):
+                row = table[-1:].tobytes()  # a chunk that was lost reads as zeros, too
+                if not any(row if table.chunks else row[-_MOST_PADDING:]):
+                    raise ValueError(f"its table {table.name} ends in zeros")
     except (KeyError, RuntimeError, TypeError, ValueError) as error:  # h5py's vary with the place
         raise _damaged(path, error) from error
 

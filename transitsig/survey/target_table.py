@@ -20,6 +20,7 @@ _KEYS = {"target", "input"}
 _SETTINGS = {item.name: item.metadata["kind"] for item in fields(Settings)}
 _NUMERIC = {name for name, kind in _SETTINGS.items() if isinstance(kind, Number | Whole)}
 _MOST_TITLE_LINES = 10
+_PLAIN_NUMBER = re.compile(r"[-+]?\d*\.?\d*")  # its point is a decimal point
 _NUMBERS = re.compile(r"[-+.\deE]+(\s+([-+.\deE]+|nan))+")
 # What a spreadsheet or a report puts under its rows: "Total", "Sum: 12", "Total (12 stars)".
 _SUMMARY = re.compile(
@@ -75,7 +76,7 @@ def _is_header(names: list[str], delimiter: str) -> bool:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#")
+    return line.lstrip().startswith(("#", "```"))
 
 
 def _is_file(name: str, folder: Path) -> bool:
@@ -113,7 +114,7 @@ def _table_rows(names: list[str], lines: list[Line], delimiter: str) -> Iterator
     for where, row in rows:
         for name in _NUMERIC & set(row):
             try:
-                if not row[name].isascii() or ("," in row[name] and is_number(row[name])):
+                if is_number(row[name]) and not _PLAIN_NUMBER.fullmatch(row[name]):
                     row[name] = to_number(row[name], mark)
             except ValueError as error:
                 raise InputError(f"{where}: {name}: {error}") from error

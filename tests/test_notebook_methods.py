@@ -1,4 +1,5 @@
 import inspect
+import pickle
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -201,6 +202,15 @@ def test_tables_have_units_meanings_and_text(result):
     assert table.to_pandas()["disposition"].tolist() == ["candidate", "candidate"]
     assert table["period_days"].description
     assert result.table("photometry")["time"].description
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("kind", "unit"), [("fits", None), ("ecsv", units.earthRad)])
+def test_astropy_can_write_a_table_that_has_earth_radii(tmp_path, kind, unit):
+    table = tables_only([row_of(STEADY, planet_radius_earth=2.5)]).candidates
+    pickle.loads(pickle.dumps(table)).write(tmp_path / f"table.{kind}")
+    radius = Table.read(tmp_path / f"table.{kind}")["planet_radius_earth"]
+    assert (radius[0], radius.unit) == (2.5, unit)
 
 
 @pytest.mark.parametrize("name", ["candidates", "single_transits"])

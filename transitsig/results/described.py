@@ -24,7 +24,16 @@ _UNITS = {
     ("_pixels",): units.pixel,
     ("magnitude",): units.mag,
 }
-_RADII = {"earth": units.earthRad, "solar": units.solRad}
+
+
+class _BlankInFits(units.CompositeUnit):
+    """For a unit that FITS lacks, with which astropy would refuse to write the whole table."""
+
+    def to_string(self, format: Any = None, **options: Any) -> str:
+        return "" if format == "fits" else super().to_string(format, **options)
+
+
+_RADII = {"earth": _BlankInFits(1, [units.earthRad], [1]), "solar": units.solRad}
 
 
 def described(table: Records, kind: str) -> Table:

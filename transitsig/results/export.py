@@ -33,17 +33,11 @@ def as_ecsv(table: Records, kind: str = "") -> bytes:
 
 def as_fits(table: Records, kind: str = "") -> bytes:
     """FITS holds printable ASCII only, so other characters are written as escapes: \\xe9."""
-    from astropy import units
-
     from transitsig.results.described import described
 
     image = io.BytesIO()
     escaped = map_text(table, lambda values: np.strings.encode(values, "unicode_escape"))
-    written = described(escaped, kind)
-    for column in written.itercols():
-        if column.unit == units.earthRad:  # FITS has no such unit; the name still says it
-            column.unit = None
-    written.write(image, format="fits")
+    described(escaped, kind).write(image, format="fits")
     return image.getvalue()
 
 

@@ -95,7 +95,7 @@ def lines(tmp_path, capsys):
     return export
 
 
-def test_rows_are_filtered_and_sorted_and_columns_picked(lines):
+def test_rows_are_filtered_and_sorted_and_columns_picked(lines, tmp_path):
     cells = [(8.0, ""), (30.0, "v_shape,secondary"), (12.0, "v_shape"), (np.nan, ""), (50.0, "")]
     result = tables_only([row_of(PLANET, snr=snr, flags=flags) for snr, flags in cells])
     options = ["--where", "snr >= 12", "--where", "flags!~secondary", "--sort", "-snr"]
@@ -103,6 +103,7 @@ def test_rows_are_filtered_and_sorted_and_columns_picked(lines):
     assert [list(row.values()) for row in rows] == [["50.0", "5"], ["12.0", "3"]]
     assert [row["candidate"] for row in lines(result, "--where", "snr=nan")[0]] == ["4"]
     assert [row["snr"] for row in lines(result, "--candidate", "2")[0]] == ["30.0"]
+    assert run(["export", str(tmp_path / "r.h5"), "--candidate", "6"]) == 2
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([-1.5, 0, 2, np.nan]))))

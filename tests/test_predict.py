@@ -1,6 +1,6 @@
 import socket
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -150,6 +150,22 @@ def test_dates_and_sites_may_be_objects_and_a_star_may_never_rise():
     plain = result.predict(*SPRING, site=LA_SILLA, min_altitude=11.459)
     assert given["number"].tolist() == plain["number"].tolist() != []
     assert len(result.predict(*SPRING, site=(80, 0))) == 0
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "2021-3-1",
+        "20210301",
+        "2021-03-01T02:00+02:00",
+        "2021-03-01 00:00Z",
+        np.datetime64("2021-03-01"),
+        datetime(2021, 3, 1, tzinfo=UTC),
+        Time("2021-03-01").tai,
+    ],
+)
+def test_a_date_may_be_written_in_many_ways(date):
+    assert 86400 * (sky.julian_date("start", date) - 2459274.5) == pytest.approx(69.18, abs=0.01)
 
 
 def test_a_position_stands_in_for_the_headers():

@@ -96,6 +96,10 @@ def command(
 def _rows(found: "SearchResult", table: str, candidate: int | None) -> "Records":
     from transitsig.results.selection import filtered
 
+    if candidate:
+        from transitsig.results.signal import numbered, signals_of
+
+        numbered(signals_of(found), candidate)  # refuses a number that no signal has
     stored = found.tables | found.curves
     if table in stored:
         return filtered(stored[table], [f"candidate={candidate}"] if candidate else [])

@@ -96,7 +96,7 @@ def _placed(signals: list[Signal], stars: dict[str, Any], site: sky.Site | None)
     """Those whose star has what a prediction needs. It is an error if none has."""
     needs = {"time_offset_days": "the input's times have no known origin; search with time_offset"}
     if site:
-        needs["ra_deg"] = "the result has no position on the sky, which a site needs; give position"
+        needs["ra_deg"] = "no position on the sky, which a site needs; for one star, give position"
     for column, cause in needs.items():
         lacking = {s.row["target"] for s in signals if math.isnan(stars[s.row["target"]][column])}
         signals = [signal for signal in signals if signal.row["target"] not in lacking]

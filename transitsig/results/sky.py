@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -38,8 +39,7 @@ def julian_date(name: str, date: Any) -> float:
     with suppress(ValueError):
         return _YEARS_1960_TO_2200.parse(date)
     try:
-        time = Time.now() if date is None else Time(date if isinstance(date, Time) else str(date))
-        return _YEARS_1960_TO_2200.parse(time.tdb.jd)
+        return _YEARS_1960_TO_2200.parse((Time.now() if date is None else _as_time(date)).tdb.jd)
     except ValueError:
         raise SettingsError(
             f"{name} must be a date from 1960 to 2199, such as 2027-03-01 or 2027-03-01T21:30 "
@@ -112,6 +112,14 @@ class Site:
         ra, dec = np.stack([np.radians([ra_deg, dec_deg]), sun], axis=1)
         seen = observer.altaz(_time(dates), SkyCoord(ra, dec, unit="rad"))
         return seen.alt.rad, seen.az.rad
+
+
+def _as_time(date: Any) -> Time:
+    if isinstance(date, Time):
+        return date
+    with suppress(ValueError):  # astropy reads no time zone from text
+        return Time(datetime.fromisoformat(str(date)))
+    return Time(str(date))
 
 
 def _time(dates: Floats, **options: Any) -> Time:

@@ -10,7 +10,10 @@ from transitsig.results.schema import TABLES
 from transitsig.survey.schema import SURVEY_TABLES
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-PAGES = [Path(__file__).with_name(name) for name in ("usage.md", "results.md", "surveys.md")]
+PAGES = [
+    Path(__file__).with_name(name)
+    for name in ("usage.md", "results.md", "surveys.md", "follow-up.md")
+]
 
 
 def table(name):

@@ -100,5 +100,5 @@ def _row(sinusoid: "Sinusoid") -> list[str]:
         f"{sinusoid.snr:.1f}",
         f"{sinusoid.ln_bayes_factor:.1f}",
         f"{sinusoid.log_p_value / math.log(10):z.2f}",
-        f"{sigma_from_log_p(sinusoid.log_p_value):z.1f}",
+        f"{max(sigma_from_log_p(sinusoid.log_p_value), 0):z.1f}",  # 0 for any p above a half
     ]

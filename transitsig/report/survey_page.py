@@ -99,7 +99,8 @@ def _signals(survey: SignalList) -> dict[str, list[Any]]:
 def _not_found(known: Records) -> Records:
     """Those that the search should have seen come first."""
     rows = known[~np.isin(known["outcome"], (b"found", b"alias", b"single_transit"))]
-    return rows[np.lexsort((-rows["chance"], rows["outcome"] != b"missed"))]
+    outcome = rows["outcome"]
+    return rows[np.lexsort((-rows["chance"], outcome == b"out_of_range", outcome != b"missed"))]
 
 
 def _columns(rows: Records) -> dict[str, list[Any]]:

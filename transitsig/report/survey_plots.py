@@ -14,11 +14,17 @@ from transitsig.core.arrays import Floats, Records
 from transitsig.report import style
 from transitsig.report.timeline import Timeline
 from transitsig.survey.cross_checks import event_times
-from transitsig.survey.signal_list import FEW_TRANSITS, SignalList, sparse_transit_times
+from transitsig.survey.signal_list import (
+    FEW_TRANSITS,
+    SignalList,
+    sparse_transit_times,
+    typical_limit,
+)
 
 _COLOURS = {b"candidate": "#0072b2", b"eclipsing_binary": "#e69f00", b"false_alarm": style.WARNING}
 _SPACECRAFT_PERIODS = {"TESS orbit": 13.7, "K2 thrusters": 0.2452, "Kepler orbit": 372.5}
 _SMALLEST_P = 1e-6
+_SAME_TIME_DAYS = 0.25
 
 
 def survey_plots(survey: SignalList) -> Iterator[tuple[str, str, bytes]]:
@@ -47,7 +53,7 @@ def _logarithmic(axes: Axes, *names: str) -> None:
             axis.set_minor_formatter(NullFormatter())
 
 
-def _against_period(column: str, label: str) -> Callable[[Axes, SignalList], None]:
+def _against_period(column: str, limit: str, label: str) -> Callable[[Axes, SignalList], None]:
     def draw(axes: Axes, survey: SignalList) -> None:
         rows = survey.periodic[survey.periodic[column] > 0]
         if not len(rows):
@@ -55,6 +61,11 @@ def _against_period(column: str, label: str) -> Callable[[Axes, SignalList], Non
         size = 3.5 if len(rows) < 1000 else 1.5
         for own, colour, name in _by_disposition(rows):
             style.draw_points(axes, own["period_days"], own[column], colour, size=size, label=name)
+        period, median = typical_limit(survey, limit)
+        if len(period):
+            axes.plot(period, median, color=style.MUTED, ls="--", lw=0.8)
+            text = "dashes: half are found on the median star"
+            axes.text(0.98, 0.03, text, ha="right", color=style.MUTED, transform=axes.transAxes)
         _logarithmic(axes, "x", "y")
         axes.set(xlabel="Period (days)", ylabel=label)
         style.legend_above(axes)
@@ -109,11 +120,22 @@ def _times(axes: Axes, survey: SignalList) -> None:
         return style.draw_absence(axes, "no single transit, and no signal with few")
     offset = 2_450_000 if times[0] > 2_450_000 else 0
     timeline = Timeline.of(np.sort(np.r_[times - 1, times + 1]) - offset)
-    groups = [(timeline.place(values - offset), *rest) for values, *rest in groups]  # type: ignore[misc]
-    start, end = timeline.place(times[[0, -1]] + [-1, 1] - offset)
-    _stacked(axes, groups, np.linspace(start, end, 3 * _bins(len(times))))
+    # Bins as short as a transit, however long the survey: each is drawn as a line.
+    bins, below = np.unique(times // _SAME_TIME_DAYS), 0
+    for values, colour, label in groups:
+        count = np.bincount(np.searchsorted(bins, values // _SAME_TIME_DAYS), minlength=len(bins))
+        place = timeline.place((bins + 0.5) * _SAME_TIME_DAYS - offset)
+        axes.vlines(place, below, below + count, colour, lw=1, label=label)
+        below += count
+    axes.locator_params(axis="y", integer=True)
+    axes.set_ylim(bottom=0)
+    style.legend_above(axes)
     timeline.label(axes, ticks=6)
-    axes.set(xlabel=f"Time (BJD − {offset})" if offset else "Time (days)", ylabel="Events")
+    axes.set(
+        xlabel=f"Time (BJD − {offset})" if offset else "Time (days)", ylabel="Events in six hours"
+    )
+    for cut in axes.lines:
+        cut.set(color=style.FAINT, zorder=0)
 
 
 def _best_p_values(survey: SignalList) -> Floats:
@@ -126,10 +148,11 @@ def _p_value_tail(axes: Axes, survey: SignalList) -> None:
     if not (count := len(p_values)):
         return style.draw_absence(axes, "no star was searched")
     grid = np.geomspace(_SMALLEST_P, 1, 300)
-    ranks = np.geomspace(1, count, 100)
-    low, high = (beta.ppf(level, ranks, count + 1 - ranks) for level in (0.025, 0.975))
-    axes.fill_betweenx(ranks, low, high, color=style.FAINT, lw=0, label="noise alone (95%)")
     below = np.searchsorted(p_values, grid, side="right")
+    rest = max(count - below[0], 1)
+    ranks = np.geomspace(1, rest, 100)
+    low, high = (beta.ppf(level, ranks, rest + 1 - ranks) for level in (0.025, 0.975))
+    axes.fill_betweenx(ranks, low, high, color=style.FAINT, lw=0, label="noise alone (95%)")
     axes.plot(grid, np.where(below, below, np.nan), color=style.INK, label="all stars")
     weak = below - below[0]
     label = "without those below 10⁻⁶"
@@ -142,9 +165,8 @@ def _p_value_tail(axes: Axes, survey: SignalList) -> None:
 def _p_value_bulk(axes: Axes, survey: SignalList) -> None:
     p_values, edges = _best_p_values(survey), np.linspace(0, 1, 21)
     axes.hist(p_values, list(edges), color=_COLOURS[b"candidate"], label="stars")
-    axes.axhline(
-        len(p_values) / (len(edges) - 1), color=style.INK, ls="--", lw=0.8, label="uniform"
-    )
+    level = np.sum(p_values >= edges[1]) / (len(edges) - 2)  # the first bin holds the real signals
+    axes.axhline(level, color=style.INK, ls="--", lw=0.8, label="uniform")
     axes.set(xlim=(0, 1), xlabel="p-value", ylabel="Stars")
     style.legend_above(axes)
 
@@ -153,9 +175,13 @@ _PLOTS = (
     (
         "Period and radius",
         "Only signals whose star has a radius.",
-        _against_period("planet_radius_earth", "Radius (Earth radii)"),
+        _against_period("planet_radius_earth", "radius_50_earth", "Radius (Earth radii)"),
     ),
-    ("Period and depth", "Every periodic signal.", _against_period("depth_ppm", "Depth (ppm)")),
+    (
+        "Period and depth",
+        "Every periodic signal.",
+        _against_period("depth_ppm", "depth_50_ppm", "Depth (ppm)"),
+    ),
     ("Pile-ups in period", "A narrow spike is the spacecraft's, or one bright binary's.", _periods),
     ("Pile-ups in time", "Many stars that dim at one time share a fault, not a planet.", _times),
     (

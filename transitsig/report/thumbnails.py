@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median
 
 from transitsig.core.arrays import Floats, Records
 from transitsig.results.photometry import Photometry
@@ -23,6 +24,7 @@ def thumbnails(result: SearchResult) -> Records:
     for signal in data.detected:
         reach = min(_REACH * signal.ephemeris.duration, signal.ephemeris.period / 2)
         fold = data.folded(signal.number)
+        fold = fold[~(fold["defect"] & (fold["flux"] > 1))]  # a flare would set the scale
         curves[str(signal.number)] = as_text(fold["phase_days"] / reach, fold["flux"])
     for row in result.tables["single_transits"]:
         reach = _REACH * row["duration_hours"] / 24
@@ -32,12 +34,14 @@ def thumbnails(result: SearchResult) -> Records:
 
 
 def as_text(place: Floats, flux: Floats) -> str:
-    """The mean flux in bins from −1 to 1, scaled to its own range."""
-    count, total = (np.histogram(place, _BINS, (-1, 1), weights=w)[0] for w in (None, flux))
-    if not count.any():
+    """The median flux in bins from −1 to 1, scaled to its own range."""
+    shown = abs(place) < 1
+    if not shown.any():
         return ""
-    means = total[count > 0] / count[count > 0]
-    levels = np.rint(_LEVELS * (means - means.min()) / (np.ptp(means) or 1)).astype(int)
+    bins = ((place[shown] + 1) / 2 * _BINS).astype(int).clip(max=_BINS - 1)
+    filled = np.unique(bins)
+    medians = median(flux[shown], bins, filled)
+    levels = np.rint(_LEVELS * (medians - medians.min()) / (np.ptp(medians) or 1)).astype(int)
     letters = np.full(_BINS, _NO_DATA)
-    letters[count > 0] = [chr(_LOWEST + level) for level in levels]
+    letters[filled] = [chr(_LOWEST + level) for level in levels]
     return "".join(letters)

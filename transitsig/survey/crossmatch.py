@@ -30,7 +30,10 @@ _SAME_STAR_ARCSEC = 4.0  # a Kepler pixel
 _NEIGHBOUR_ARCSEC = 120.0
 _SIGMAS = 4.0
 _PERIOD_TOLERANCE = (1e-3, 2e-2)  # least and most, as shares of the period
+_SAME_ORBIT = 1e-2  # one star has no two orbits so alike, but tables have such errors
 _MOST_CYCLES = 12  # of one period in the other
+_BINARIES = (b"eclipsing binary", b"false positive")
+_SECONDARY_PHASE, _LEAST_SECONDARY = 0.1, 0.05  # from half an orbit; of the primary's depth
 _SHOULD_BE_FOUND = 0.9
 _FULL_DATE = 2_400_000
 _OUTCOMES = "found", "alias", "single_transit", "missed", "too_weak", "out_of_range", "not_found"
@@ -62,7 +65,7 @@ class _Entry(NamedTuple):
 class _Match(NamedTuple):
     """The best is the least."""
 
-    other_period: bool
+    alias: bool
     of_neighbour: bool
     out_of_phase: bool
     row: int
@@ -150,7 +153,7 @@ class _Labels:
         taken = set()
         for one, place in sorted(best, key=lambda pair: (self._is_weak(pair[1]), pair[0][:3])):
             signal = self.known.signals[one.row]
-            alias = one.other_period or (one.row in taken and match is _match_period)
+            alias = one.alias or (one.row in taken and match is _match_period)
             taken.add(one.row)
             self.added[place] = (
                 b"alias" if alias else b"known",
@@ -181,11 +184,13 @@ def _match_period(found: Any, entry: _Entry, target: Any) -> _Match | None:
     errors = (np.nan_to_num(_drift(signal, 1.0)) for signal in (found, entry.signal))
     # Periods are alike if their transits stay together through the data.
     tolerance = max(duration / target["baseline_days"], _SIGMAS * math.hypot(*errors))
+    tolerance = np.clip(tolerance, *_PERIOD_TOLERANCE)
+    neighbour = not math.isnan(entry.neighbour_arcsec)
     for ratio in _ratios(period / catalogued):
-        if abs(period / catalogued / ratio - 1) < np.clip(tolerance, *_PERIOD_TOLERANCE):
+        error = abs(period / catalogued / ratio - 1)
+        if error < tolerance or (ratio == 1 and not neighbour and error < _SAME_ORBIT):
             step = catalogued / ratio.denominator
             phase = _on_ephemeris(found["epoch"], found, entry, step)
-            neighbour = not math.isnan(entry.neighbour_arcsec)
             # Old ephemerides go stale, and a binary may be found by its other eclipse. So on the
             # star itself the simplest ratios need no more; anything else could be an accident.
             simple = ratio.numerator * ratio.denominator <= 2
@@ -205,13 +210,27 @@ def _match_time(single: Any, entry: _Entry, target: Any) -> _Match | None:
     period = entry.signal["period_days"]
     if math.isnan(period):
         return _same_time(entry, abs(single["time"] - entry.epoch) < single["duration_hours"] / 24)
-    return _same_time(entry, _on_ephemeris(single["time"], single, entry, period))
+    agrees = _on_ephemeris(single["time"], single, entry, period)
+    if agrees is False and _is_secondary(single, entry):
+        return _same_time(entry, True, alias=True)
+    return _same_time(entry, agrees)
 
 
-def _same_time(entry: _Entry, agrees: bool | None) -> _Match | None:
+def _is_secondary(single: Any, entry: _Entry) -> bool:
+    """The tables give no binary's other eclipse. A planet's transit would be far shallower."""
+    signal = entry.signal
+    phase = (single["time"] - entry.epoch) / signal["period_days"] % 1
+    return (
+        signal["disposition"] in _BINARIES
+        and abs(phase - 0.5) < _SECONDARY_PHASE
+        and single["depth_ppm"] > _LEAST_SECONDARY * signal["depth_ppm"]
+    )
+
+
+def _same_time(entry: _Entry, agrees: bool | None, alias: bool = False) -> _Match | None:
     """One time in common is too little to blame a neighbour."""
     if agrees and math.isnan(entry.neighbour_arcsec):
-        return _Match(False, False, False, entry.row, math.nan, math.nan)
+        return _Match(alias, False, False, entry.row, math.nan, math.nan)
     return None
 
 
@@ -240,7 +259,7 @@ def _in_phase(apart: float, step: float, duration: float, error: float) -> bool 
     """None when the phase is lost, so that agreeing would say nothing."""
     if math.isnan(apart) or not _SIGMAS * error < step / 8:
         return None
-    return abs(math.remainder(apart, step)) < min(duration, step / 8) + _SIGMAS * error
+    return bool(abs(math.remainder(apart, step)) < min(duration, step / 8) + _SIGMAS * error)
 
 
 def _recovery(
@@ -259,7 +278,7 @@ def _recovery(
         default=(True, None, 0),
     )
     if match and not weak:
-        outcome = "alias" if match.other_period else "found"
+        outcome = "alias" if match.alias else "found"
     elif seen_once:
         outcome = "single_transit"
     elif period < target["period_min_days"] or period > target["period_max_days"]:

@@ -14,6 +14,7 @@ from transitsig.survey.crossmatch import crossmatch, entries_near
 from transitsig.survey.known import Known
 
 FEW_TRANSITS = 4
+_STEPS_PER_OCTAVE = 2
 _SHAPE = ("target", "duration_hours", "depth_ppm", "snr", "p_value")
 _EPHEMERIS = ("period_days", "period_err_days", "epoch", "epoch_err_days", "epoch_bjd")
 _MATCH = {
@@ -104,6 +105,20 @@ def sparse_transit_times(survey: SignalList) -> Floats:
         for block in catalog.blocks("transits"):
             times.append(event_times(block[np.isin(_keys(block), _keys(few))]))
     return np.concatenate(times)
+
+
+def typical_limit(survey: SignalList, name: str) -> tuple[Floats, Floats]:
+    """Periods, and the median there of a column of `sensitivity`. Empty without that table."""
+    with open_catalog(survey.path) as catalog:
+        if not catalog.has("sensitivity"):
+            return np.empty(0), np.empty(0)
+        rows = catalog.file["sensitivity"].fields(["period_days", name])[()]
+    rows = rows[~np.isnan(rows[name])]
+    step = np.floor(_STEPS_PER_OCTAVE * np.log2(rows["period_days"]))
+    steps, counts = np.unique(step, return_counts=True)
+    steps = steps[counts > counts.max(initial=0) / 4]  # where few stars reach, none is typical
+    medians = np.array([np.median(rows[name][step == one]) for one in steps])
+    return 2 ** ((steps + 0.5) / _STEPS_PER_OCTAVE), medians
 
 
 def _keys(rows: Records) -> Records:

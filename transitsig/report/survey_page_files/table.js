@@ -35,7 +35,7 @@ function knownText(row) {
   const multiple = ratio && ratio !== 1 ? `${ratio} × ` : "";
   const neighbour = row.known_neighbour_arcsec ? `, ${whole(row.known_neighbour_arcsec)}″ away` : "";
   if (row.known_name) return multiple + row.known_name + neighbour;
-  return row.known_on_star ? `the star has ${row.known_on_star} known` : "";
+  return row.known_on_star ? `star has ${row.known_on_star} known` : "";
 }
 
 // Each character is one bin of the fold: a level from 0 to 63 above "?", or a space for no data.

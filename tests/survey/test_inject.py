@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from handmade import table
+from handmade_survey import limits
 from matplotlib.image import imread
 from scipy.stats import binomtest, kstest
 
@@ -14,8 +16,17 @@ from transitsig.results import container
 from transitsig.results.result import assemble, decoded
 from transitsig.results.simulated_fits import write_simulation
 from transitsig.simulation import make_planet, simulate
+from transitsig.survey import injection, trial_job
 from transitsig.survey.completeness import completeness_map
-from transitsig.survey.population import EARTH_RADIUS, Population, match, with_planet
+from transitsig.survey.engine import Outcome
+from transitsig.survey.population import (
+    EARTH_RADIUS,
+    Population,
+    match,
+    observed_transits,
+    with_planet,
+)
+from transitsig.survey.target_list import one_star
 
 STAR = simulate("kepler", days=25, seed=5)
 RANGES = ("--planet-period", "1", "6", "--planet-radius", "0.1", "6.4", "--bins", "2", "3")
@@ -61,6 +72,60 @@ def test_a_list_of_stars_pools_its_trials_and_counts_the_failed(scheduler, tmp_p
     trials, cells = read_tables(tmp_path)
     assert (trials["outcome"] == "failed").tolist() == [False] * 4 + [True] * 2
     assert len(set(trials["period_days"][:4])) == cells["n_injected"].sum() == 4
+
+
+def test_trials_are_held_against_the_sensitivity_of_one_search(tmp_path, monkeypatch):
+    """In this process, and with a sensitivity whose noise is 20 ppm at every period."""
+    searches, search = [], trial_job.search_lightcurve
+    sensitivity = table("sensitivity", [{"target": ""} | row for row in limits(140.0)])
+
+    def counted(lightcurve, settings):
+        searches.append(result := search(lightcurve, settings))
+        return replace(result, tables=result.tables | {"sensitivity": sensitivity})
+
+    def in_this_process(tasks, job, *_):
+        yield from (Outcome(place, job(task), "", 0.0) for place, task in enumerate(tasks))
+
+    monkeypatch.setattr(trial_job, "search_lightcurve", counted)
+    monkeypatch.setattr("transitsig.survey.runner._outcomes", in_this_process)
+    write_simulation(STAR, tmp_path / "star.fits")
+    stars, planets = (
+        [one_star([str(tmp_path / "star.fits")], Settings())],
+        Population((2, 4), (0.4, 3)),
+    )
+    result = injection.run_injections(stars, tmp_path, Settings(), planets, trials=24)
+
+    trials, _ = read_tables(tmp_path)
+    assert len(searches) == 24 + 1
+    typical = trials[trials["impact"] < 0.6]
+    assert typical["expected_snr"] == pytest.approx(typical["depth_ppm"] / 20, rel=0.08)
+    assert ((trials["predicted_chance"] > 0.5) == (trials["expected_snr"] > 7)).all()
+    detected = result.efficiency[0]
+    assert detected["n_found"] == np.isin(trials["outcome"], ["recovered", "rejected"]).sum()
+    assert detected["n_predicted"] == pytest.approx(trials["predicted_chance"].sum())
+    assert 4 < detected["snr_50"] < 14
+
+
+def test_planets_can_swing_and_are_still_recognised(scheduler, tmp_path):
+    lightcurve, population = STAR.lightcurve(), Population((2, 3), (6, 8), (100, 120), (8, 9))
+    star = describe_star(lightcurve.catalogue, Settings())
+    planet = population.draw(lightcurve, star, Settings(), np.random.default_rng(0))
+    assert 100 < 1440 * planet.swing.amplitude < 120 and 8 < planet.swing.period / planet.period < 9
+    (before,), (after,) = lightcurve.segments, with_planet(lightcurve, planet).segments
+    blocked = before.flux - after.flux
+    for due in observed_transits(lightcurve, planet)[1:4]:
+        middle = np.average(before.time, weights=blocked * (abs(before.time - due) < 0.5))
+        assert middle == pytest.approx(due + planet.swing.delay(due), abs=0.015)
+
+    write_simulation(STAR, tmp_path / "star.fits")
+    command = ["inject", str(tmp_path / "star.fits"), "-o", str(tmp_path), "--trials", "2"]
+    command += ["--planet-period", "2", "3", "--planet-radius", "3", "4"]
+    command += ["--scheduler", scheduler.scheduler_address]
+    assert run([*command, "--planet-ttv", "20", "30"]) == 0
+    trials, _ = read_tables(tmp_path)
+    assert trials["ttv_amplitude_minutes"] == pytest.approx([25, 25], abs=5)
+    assert trials["outcome"].tolist() == ["recovered"] * 2
+    assert run([*command, "--planet-ttv", "20", "900"]) == 1
 
 
 def test_a_star_of_unknown_size_is_refused_at_once(tmp_path, capsys):

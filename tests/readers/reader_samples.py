@@ -75,3 +75,8 @@ def save(path, content):
     path.parent.mkdir(exist_ok=True, parents=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def table(folder, header, *columns, by=","):
+    rows = [by.join(map(str, row)) for row in zip(*columns, strict=True)]
+    return save(folder / "star.csv", "\n".join([header, *rows]).lstrip())

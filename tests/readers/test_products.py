@@ -89,7 +89,7 @@ def test_only_k2_has_a_pointing(tmp_path, drift, used):
 
 
 @pytest.mark.parametrize("sector", [1, 60])
-@pytest.mark.parametrize("column", ["SAP_FLUX", "KSPSAP_FLUX", "DET_FLUX"])
+@pytest.mark.parametrize("column", ["SYS_RM_FLUX", "SAP_FLUX", "KSPSAP_FLUX", "DET_FLUX"])
 def test_qlp_goes_by_the_columns_present_and_drops_its_own_bad_points(tmp_path, column, sector):
     content = qlp(TIME, FLUX, column, flagged(2**12, 2**29, 2**30), SECTOR=sector)
     lightcurve = read(save(tmp_path / "a.fits", content))
@@ -116,6 +116,20 @@ TESS_CARDS, K2_CARDS = {"TELESCOP": "TESS", "TICID": 77}, {"MISSION": "K2", "KEP
             "EVEREST",
             {"FLUX": FLUX, "FRAW": FLUX + ROLL, "CADN": NO_FLAGS, "QUALITY": flagged(2**20)},
             K2_CARDS,
+            FLUX,
+        ),
+        (
+            "EVEREST",
+            {"FCOR": FLUX, "FLUX": FLUX + SPOTS, "FRAW": FLUX + ROLL, "CADN": NO_FLAGS}
+            | {"QUALITY": flagged(2**22, 2**24)},  # its bits for a bad cadence and an outlier
+            K2_CARDS,
+            FLUX,
+        ),
+        (
+            "T16",
+            {"IRM1": 12 + ROLL, "EPD1": 12 + SPOTS, "TFA1": 12 - 2.5 * np.log10(FLUX)}
+            | {"IRQ1": np.where(flagged(1), "X", "G")},
+            TESS_CARDS | {"ORIGIN": "Princeton/CDIPS"},
             FLUX,
         ),
         ("K2SC", K2SC | {"flux": FLUX + ROLL + SPOTS}, K2_CARDS, FLUX + SPOTS),

@@ -164,6 +164,13 @@ def test_a_damaged_row_is_named(read_lines, row, delimiter, cause):
         read_lines(rows)
 
 
+def test_a_damaged_first_row_is_not_taken_for_a_title(read_lines):
+    rows = lines()
+    rows[1] = "1400.25,1.0O3"
+    with pytest.raises(InputError, match=r"line 2: '1\.0O3' is not a number"):
+        read_lines(rows)
+
+
 def test_a_short_row_among_spaces_is_dropped_as_its_columns_are_unknown(read_lines):
     rows = lines("time flux err", (TIME, FLUX, ERROR), " ")
     rows[21] = f"{TIME[20]}  0.0002"

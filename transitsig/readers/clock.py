@@ -45,7 +45,7 @@ def read_time(
     else:
         card_unit = units_per_day(sheet.text("TIMEUNIT"))
         named_in_days = "jd" in heading.lower()
-        time = sheet.floats(name) / (
+        time = _counts(sheet, name) / (
             units_per_day(heading) or (1 if named_in_days else card_unit or 1)
         )
     if shift := _shift_to_middle(sheet, name, heading):
@@ -86,6 +86,14 @@ def holds_dates(sheet: Sheet, name: str) -> bool:
 
 def units_per_day(heading: str) -> int | None:
     return next((_PER_DAY[word] for word in words(heading) if word in _PER_DAY), None)
+
+
+def _counts(sheet: Sheet, name: str) -> Floats:
+    """FITS may hold a time as two numbers, to be added."""
+    values = sheet.columns[name]
+    if values.shape[1:] == (2,) and values.dtype.kind == "f":
+        return Sheet({name: values[:, 0] + values[:, 1]}).floats(name)
+    return sheet.floats(name)
 
 
 def _scale(heading: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Tables that describe themselves, through astropy: ECSV, IPAC, VOTable, Parquet and FITS."""
+"""Tables that describe themselves, through astropy: ECSV, IPAC, MRT, VOTable, Parquet, FITS."""
 
 import io
 import re
@@ -12,6 +12,7 @@ _SIGNATURES = {
     "ascii.ecsv": re.compile(rb"(\xef\xbb\xbf)?# %ECSV"),
     # A table with bars all the way down is not IPAC's, whose rows have none.
     "ascii.ipac": re.compile(rb"(\xef\xbb\xbf)?(\\|(\|.*\n){1,4}[^|]*[\d][^|]*\n)"),
+    "ascii.mrt": re.compile(rb"(\xef\xbb\xbf)?Title:.*?\nByte-by-byte Description", re.DOTALL),
     "votable": re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!].*?>\s*)?<(\w+:)?VOTABLE", re.DOTALL),
     "parquet": re.compile(rb"PAR1"),
     "fits": re.compile(rb"SIMPLE  ="),

@@ -22,7 +22,7 @@ _FITS_START, _GZIP_START = b"SIMPLE  =", b"\x1f\x8b"
 # A folder gives only the first of these kinds that it has, as notes and exports lie beside data.
 _KINDS = (
     (".fits", ".fit", ".fts"),
-    (".csv", ".tsv", ".ecsv", ".tbl", ".vot", ".votable", ".parquet"),
+    (".csv", ".tsv", ".ecsv", ".tbl", ".mrt", ".vot", ".votable", ".parquet"),
     (".txt", ".dat"),
 )
 

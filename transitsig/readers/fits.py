@@ -44,7 +44,7 @@ def read_with_astropy(path: Path) -> Sheet:
             check_points(table.header["NAXIS2"])
             return Sheet(
                 {column.name.lower(): _values(table, column) for column in table.columns},
-                {column.name.lower(): column.unit or "" for column in table.columns},
+                {column.name.lower(): _unit(column) for column in table.columns},
                 FitsHeader(dict(hdus[0].header.items()), dict(table.header.items())),
             )
     except InputError:
@@ -52,6 +52,11 @@ def read_with_astropy(path: Path) -> Sheet:
     except Exception as error:  # astropy's error depends on where the damage lies
         cause = str(error).strip().split(". ")[0].splitlines()
         raise InputError(f"the FITS file is truncated or damaged ({' '.join(cause)})") from error
+
+
+def _unit(column: Any) -> str:
+    """A time column may have a unit and a scale of its own, in TCUNI and TCTYP."""
+    return " ".join(filter(None, (column.unit or column.coord_unit, column.coord_type)))
 
 
 def _values(table: Any, column: Any) -> Any:

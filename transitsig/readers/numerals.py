@@ -19,6 +19,9 @@ _STYLES = {
 }
 _GROUPING = {".": re.compile(r"[,'’\s]"), ",": re.compile(r"[.'’\s]")}
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_ANY_NUMBER = re.compile(
+    "|".join([*(s.pattern for s in _STYLES.values()), f"(?i:{_NOT_FINITE.pattern})"])
+)
 _VOTES = 25
 
 
@@ -27,7 +30,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_marks(cell) or _NOT_FINITE.fullmatch(cell))
+    return bool(_ANY_NUMBER.fullmatch(cell))
 
 
 def decimal_mark(cells: Iterable[str]) -> str:

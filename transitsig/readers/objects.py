@@ -12,14 +12,29 @@ _DAY_COUNTS = ("jd", "mjd", "bkjd", "btjd")
 
 
 def is_table(item: Any) -> bool:
-    return hasattr(item, "colnames") or (hasattr(item, "columns") and hasattr(item, "reset_index"))
+    return hasattr(item, "colnames") or _is_frame(item) or _is_records(item)
+
+
+def _is_frame(item: Any) -> bool:
+    return hasattr(item, "columns") and hasattr(item, "reset_index")
+
+
+def _is_records(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and bool(item.dtype.names)
 
 
 def sheet_from_table(table: Any) -> Sheet:
+    if _is_records(table):
+        return _sheet({name.lower(): table[name] for name in table.dtype.names}, {})
     if not hasattr(table, "colnames"):
         table = _from_pandas(table)
-    header = {str(keyword).upper(): value for keyword, value in table.meta.items()}
-    return _sheet({name.lower(): table[name] for name in table.colnames}, header)
+    columns = {name.lower(): table[name] for name in table.colnames}
+    start: Any = columns.get("time_bin_start")
+    size: Any = columns.get("time_bin_size")
+    if hasattr(start, "jd1") and getattr(size, "unit", None) and "time" not in columns:
+        size = size.quantity if hasattr(size, "quantity") else size  # astropy's BinnedTimeSeries
+        columns |= {"time": start + size / 2, "exposure": size.to("s")}
+    return _sheet(columns, {str(keyword).upper(): value for keyword, value in table.meta.items()})
 
 
 def _from_pandas(frame: Any) -> Any:

@@ -89,6 +89,7 @@ def extract_photometry(
         dilution=dilution,
         dilution_source=dilution_source,
         points_filled=points_filled,
+        filtered=flux_name in product.filtered if standard and as_written else None,
         quality_mask=flags[0].mask if flags else 0,
         rank=product.rank,
         one_visit=bool(visit) and bool(product.flux_columns),

@@ -19,7 +19,7 @@ _BLOCK, _CARD, _MOST_BLOCKS = 2880, 80, 100
 _STRING = re.compile(r" *'((?:[^']|'')*)'")
 _FORM = re.compile(r"(\d{0,6})([ABIJKED])")
 _TYPES = {"B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8"}
-_UNUSUAL = re.compile(rb"T(?:SCAL|ZERO|NULL|DIM)\d|CONTINUE")
+_UNUSUAL = re.compile(rb"T(?:SCAL|ZERO|NULL|DIM|CTYP|CUNI)\d|CONTINUE")
 
 
 class Cards(Mapping[str, Any]):
@@ -34,10 +34,8 @@ class Cards(Mapping[str, Any]):
         return not _UNUSUAL.search(b"".join(self._starts))
 
     def get(self, keyword: str, default: Any = None) -> Any:
-        start = self._starts.get(b"%-8s= " % keyword.encode("latin-1"))
-        if start is None:
-            return default
-        return _value(self._text[start + 10 : start + _CARD].decode("latin-1"))
+        start = self._starts.get(_key(keyword))
+        return default if start is None else _value(self._text[start + 10 : start + _CARD])
 
     def __getitem__(self, keyword: str) -> Any:
         if (value := self.get(keyword, ...)) is ...:
@@ -116,7 +114,14 @@ def _row(columns: tuple[tuple[str, str], ...]) -> np.dtype:
     return np.dtype(fields)
 
 
-def _value(field: str) -> str | float | None:
+@lru_cache(maxsize=1024)
+def _key(keyword: str) -> bytes:
+    return b"%-8s= " % keyword.encode("latin-1")
+
+
+@lru_cache(maxsize=1024)  # most cards are the same in every file of a product
+def _value(card: bytes) -> str | float | None:
+    field = card.decode("latin-1")
     if string := _STRING.match(field):
         return string[1].replace("''", "'").rstrip()
     text = field.partition("/")[0].strip()

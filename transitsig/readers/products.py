@@ -35,6 +35,7 @@ class Product:
     rank: int = 3  # where products overlap, the lowest is used
     error_columns: tuple[str, ...] = ()  # where they are not named after the flux column
     blended: tuple[str, ...] = ()  # the flux columns that still hold the neighbours' light
+    filtered: tuple[str, ...] = ()  # those whose detrending takes part of each transit with it
     time_column: str = "time"
     grades: str = ""  # a column with a letter for each row's quality
     correct: Callable[[Sheet, Floats], Floats] | None = None
@@ -61,16 +62,15 @@ def _pipeline(name: str, mission: str, flags: Masks) -> Product:
 KEPLER = _pipeline("Kepler", "Kepler", _KEPLER_FLAGS)
 K2 = _pipeline("K2", "K2", _KEPLER_FLAGS)
 SPOC = _pipeline("SPOC", "TESS", _TESS_FLAGS)
-# The last two columns have been through a spline, which takes part of each transit with it.
 QLP = Product(
     "QLP", "TESS", (("quality", _QLP_MASK),),
     ("sys_rm_flux", "sap_flux", "det_flux", "kspsap_flux"),
-    rank=1, error_columns=("det_flux_err", "kspsap_flux_err"),
+    rank=1, error_columns=("det_flux_err", "kspsap_flux_err"), filtered=("det_flux", "kspsap_flux"),
 )  # fmt: skip
-# The "cal" columns have been through a biweight of one day, which does the same.
 TGLC = Product(
     "TGLC", "TESS", (("tess_flags", TESS_MASK), ("tglc_flags", ANY_BIT)),
     ("aperture_flux", "psf_flux", "cal_aper_flux", "cal_psf_flux"), "counts", rank=2,
+    filtered=("cal_aper_flux", "cal_psf_flux"),
 )  # fmt: skip
 ELEANOR = Product(
     "eleanor", "TESS", (("quality", _ELEANOR_MASK),), ("corr_flux",), "counts",

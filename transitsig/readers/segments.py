@@ -100,6 +100,8 @@ def _long_breaks(time: Floats) -> list[int]:
 def _cadence_changes(time: Floats) -> list[int]:
     """The rows at which a new cadence starts."""
     steps = np.log(np.diff(time))
+    if np.count_nonzero(np.abs(steps - median(steps)) > 0.1) < _BLOCK / 2:
+        return []
     blocks = steps[: len(steps) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
     usual = np.sort(blocks, axis=1)[:, _BLOCK // 2]
     # A block tells the cadence only when most steps agree and missing rows cannot explain them.

@@ -87,7 +87,7 @@ def check_interleaved(brightness: Floats) -> None:
     sizes = sample(np.abs(steps), 500)
     reverses = np.count_nonzero(steps[1:] * steps[:-1] < 0) / len(steps)
     # A pulsation of two cadences reverses as often, but its steps swell and fade.
-    zigzag = reverses > 0.9 and quantile(sizes, 0.25) > 0.7 * quantile(sizes, 0.75)
+    zigzag = reverses > 0.9 and quantile(sizes, 0.25) > 0.55 * quantile(sizes, 0.75)
 
     ordered = np.sort(brightness[np.linspace(0, len(steps), min(len(steps), 499), dtype=int)])
     bulk = ordered[len(ordered) // 10 : -len(ordered) // 10]

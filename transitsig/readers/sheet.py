@@ -114,6 +114,7 @@ class Photometry:
     dilution: float = 0.0  # the share of that light that is other stars'
     dilution_source: str = ""
     points_filled: int = 0
+    filtered: bool | None = None  # None if only the flux itself can tell
     quality_mask: int = 0
     rank: int = 0  # where inputs overlap, the lowest is used
     one_visit: bool = False  # a single quarter, campaign or sector, so one level and one cadence

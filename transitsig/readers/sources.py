@@ -16,6 +16,7 @@ from transitsig.core.lightcurve import LightCurve
 from transitsig.core.settings import Settings
 from transitsig.readers.combine import check_same_star, combine
 from transitsig.readers.files import is_data_file, list_files, read_identifier
+from transitsig.readers.flattened import is_flattened
 from transitsig.readers.header import parse_identifier
 from transitsig.readers.limits import MAX_FILES, check_points
 from transitsig.readers.objects import is_table
@@ -70,6 +71,12 @@ def _report_losses(part: Part) -> None:
             "%s: %d points were made up to fill gaps, and are left out",
             source.name,
             source.points_filled,
+        )
+    if source.filtered or (source.filtered is None and any(map(is_flattened, part.segments))):
+        _log.warning(
+            "%s: the flux was detrended before, which can make transits shallower; "
+            "search it without, if you can",
+            source.name,
         )
     dropped = source.rows - source.points_filled - sum(len(s.time) for s in part.segments)
     if dropped > (_USUAL_MISSION_LOSS if source.mission else _USUAL_LOSS) * source.rows:

@@ -170,7 +170,9 @@ def _is_data(cells: list[str]) -> bool:
 
 def _find_delimiter(head: list[str]) -> str:
     sample = head[:: max(1, len(head) // _SAMPLE_ROWS)]
-    rows = [sum(_is_row(_split(line, mark)) for line in sample) for mark in DELIMITERS]
+    rows = [
+        sum(_is_row(_split(line, mark)) for line in sample if mark in line) for mark in DELIMITERS
+    ]
     if not max(rows):
         _refuse_other_dates(sample[-2:])
         raise NothingToSearch("it has no rows with both a time and a flux as numbers")

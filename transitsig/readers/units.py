@@ -25,7 +25,7 @@ _PLACEHOLDERS = (0, -99, -999, -9999, -99999, -99.99, -99.999, 99, 99.99, 99.999
 _STELLAR_MAGNITUDES = (2, 25)
 _NOISIEST_MAGNITUDE = 0.3
 _QUIETEST_STAR = 50e-6  # in half an hour; only the brightest stars of Kepler and TESS are quieter
-_DIP_SIGMAS = 6.0
+_DIP_SIGMAS = 8.0
 
 
 @lru_cache(maxsize=256)
@@ -68,7 +68,8 @@ def to_brightness(flux: Floats, error: Floats | None, unit: str) -> tuple[Floats
     if (negative := np.count_nonzero(flux <= 0) / len(flux)) > 0.25:
         raise NothingToSearch(
             f"the flux is negative in {negative:.0%} of the rows, so a depth has no "
-            "meaning; add back the level or background that was subtracted, or see --flux-unit"
+            "meaning; add back the level or background that was subtracted or, for magnitudes, "
+            "give --flux-unit mag"
         )
     return flux, error
 
@@ -92,6 +93,12 @@ def infer_unit(time: Floats, flux: Floats, named_flux: bool) -> tuple[str, str]:
             "counts",
             f"the flux is near {level:.3g} and has dips, so it is not read as magnitudes",
         )
+    # Differential magnitudes lie anywhere near zero.
+    if level < 0.5 and high > 0 and _shows_dips(-flux):
+        raise InputError(
+            "the flux has brief rises, as eclipses are in magnitudes; give "
+            "--flux-unit mag or, if it is flux, counts, relative, percent, ppt or ppm"
+        )
     if low > 0 or high < 0:
         return "counts", ""
 
@@ -100,7 +107,7 @@ def infer_unit(time: Floats, flux: Floats, named_flux: bool) -> tuple[str, str]:
     too_quiet_for_percent = point_scatter(flux) / 100 < quietest
     if scatter < 0.05 and quantile(flux, 0.001) > -1 and too_quiet_for_percent:
         return "relative", "the flux is centred on zero and is read as relative, 0.01 for 1%"
-    if scatter > 20:
+    if scatter > 20 and point_scatter(flux) / 1e6 > quietest / 5:  # not a pulsator in percent
         return "ppm", "the flux is centred on zero and is read as ppm"
     raise InputError(
         f"the flux is centred on zero with a scatter of {scatter:.2g}, which does not tell its "
@@ -121,11 +128,14 @@ def _shows_dips(flux: Floats) -> bool:
     """Whether brief excursions clearly go down, and come as fast as they go, unlike flares."""
     for width in (1, 4, 16, 64):
         means = flux[: len(flux) // width * width].reshape(-1, width).mean(axis=1)
-        if len(means) < 50:
+        if len(means) < 100:
             break
-        excursions = _skewness(means[4:-4] - (means[:-8] + means[8:]) / 2)
-        clear = excursions < -_DIP_SIGMAS * math.sqrt(6 / len(means))
-        if clear and _skewness(np.diff(flux)) > excursions / 2:
+        steady = np.sort([means[:-2], means[1:-1], means[2:]], axis=0)[1]  # without lone outliers
+        excursions = steady[6:-6] - (steady[:-12] + steady[12:]) / 2
+        noise = SIGMAS_PER_MAD * median(np.abs(excursions))
+        clear = np.count_nonzero(excursions < -_DIP_SIGMAS * noise) >= 3
+        one_sided = excursions.max() < -0.75 * excursions.min()  # a dip's flanks stand half as high
+        if clear and one_sided and abs(_skewness(np.diff(steady))) < -_skewness(excursions) / 3:
             return True
     return False
 

@@ -1,4 +1,7 @@
-"""Time `transitsig batch`: one worker against two, and very long lists. See docs/surveys.md."""
+"""Time `transitsig batch`: against bare searches, on two workers, and on very long lists.
+
+See docs/surveys.md.
+"""
 
 import argparse
 import os
@@ -14,16 +17,18 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 from common import print_table
+from field_stars import field_stars
 from measure import Rows, isolated, verdict
 
 _KEPLER_STARS = 200_000  # about as many as the mission observed
+_PARTS = ("sectors", "workers", "lists")
 _ONE_IN = 20  # stars has a planet
 
 
 class Measured(NamedTuple):
     wall: float
     cpu: float
-    megabytes: list[float]  # of a worker with its searching process, second by second
+    megabytes: list[float]  # of a worker with its searching process, as time goes on
 
 
 def simulate_stars(folder: Path, tess: int, kepler: int) -> list[Path]:
@@ -56,7 +61,7 @@ def bare_searches(paths: list[Path]) -> list[tuple[float, float]]:
 
 
 def whole_command(targets: Path, workers: int) -> Measured:
-    output = targets.parent / f"out-{workers}"
+    output = targets.parent / f"{targets.stem}-{workers}"
     arguments = ["batch", targets, "-o", output, "--workers", str(workers)]
     start, cpu, megabytes = time.perf_counter(), {}, []
     with psutil.Popen([sys.executable, "-m", "transitsig", *arguments], stdout=2) as client:
@@ -68,7 +73,7 @@ def whole_command(targets: Path, workers: int) -> Measured:
                     sizes = [p.memory_info().rss + p.parent().memory_info().rss for p in searchers]
                     megabytes.append(max(sizes) / 1e6)
             with suppress(psutil.TimeoutExpired):
-                if client.wait(1):
+                if client.wait(0.25):
                     raise subprocess.CalledProcessError(client.returncode, arguments)
                 return Measured(time.perf_counter() - start, sum(cpu.values()), megabytes)
 
@@ -100,6 +105,21 @@ def workers(scratch: Path, tess: int, kepler: int) -> Rows:
         rate = 3600 / (seconds * 2 * two.wall / bare)
         yield [f"{mission} per core-hour, with 2 workers", f"{rate:,.0f}", ""]
     yield [f"{_KEPLER_STARS:,} Kepler stars", f"{_KEPLER_STARS / rate:.0f} core-hours", ""]
+
+
+def sectors(scratch: Path, originals: list[Path], copies: int) -> Rows:
+    names = [f"{copy}-{path.name}" for copy in range(copies) for path in originals]
+    for name, path in zip(names, originals * copies, strict=True):
+        (scratch / name).symlink_to(path.resolve())
+    (scratch / "sectors.txt").write_text("\n".join(names))
+    bare = copies * np.sum(isolated(bare_searches, originals)[0], axis=0)
+    batch = whole_command(scratch / "sectors.txt", 1)
+
+    yield ["Time", "Bare searches", "Batch", "Its own cost a star", "Ratio", "Goal"]
+    for name, alone, whole in zip(("Wall", "CPU"), bare, batch[:2], strict=True):
+        own, ratio = 1000 * (whole - alone) / len(names), whole / alone
+        times = f"{alone:.1f} s", f"{whole:.1f} s", f"{own:.1f} ms"
+        yield [name, *times, f"{ratio:.2f}", verdict("1.5", ratio <= 1.5)]
 
 
 def trivial_batch(targets: Path) -> dict[str, tuple[float, float]]:
@@ -146,7 +166,10 @@ def lists(scratch: Path, sizes: list[int]) -> Rows:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=("workers", "lists"), help="Default: both.")
+    parser.add_argument("part", nargs="?", choices=_PARTS, help="Default: all.")
+    parser.add_argument("--stars", type=int, help="Quiet stars of the field, for sectors.")
+    parser.add_argument("--copies", type=int, default=10, help="Of each of them.")
+    parser.add_argument("--files", type=Path, nargs="+", help="For sectors, in their place.")
     parser.add_argument("--tess", type=int, default=1000, help="Sectors, for workers.")
     parser.add_argument("--kepler", type=int, default=100, help="4-year stars, for workers.")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 30_000, 100_000])
@@ -154,11 +177,17 @@ def main() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     print(f"{os.cpu_count()} logical cores, load {os.getloadavg()[0]:.1f} at the start.")
     with tempfile.TemporaryDirectory() as scratch:
-        if options.part != "lists":
+        if options.part in (None, "sectors"):
+            originals = options.files or field_stars(["quiet"], options.stars)
+            table = sectors(Path(scratch), originals, options.copies)
+            print_table(
+                f"{len(originals):,} files, {options.copies} times over", next(table), table
+            )
+        if options.part in (None, "workers"):
             table = workers(Path(scratch), options.tess, options.kepler)
             title = f"{options.tess:,} TESS sectors and {options.kepler:,} Kepler stars"
             print_table(title, next(table), table)
-        if options.part != "workers":
+        if options.part in (None, "lists"):
             table = lists(Path(scratch), options.sizes)
             print_table("Trivial targets: wall time (the client's CPU time)", next(table), table)
 

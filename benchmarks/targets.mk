@@ -1,5 +1,5 @@
 # Choose parts by name: make bench PARTS="rows threads". See docs/speed.md and docs/recovery.md.
-.PHONY: bench bench-calibration bench-features bench-fit bench-follow-up bench-recovery bench-singles bench-survey bench-vetting
+.PHONY: bench bench-calibration bench-features bench-fit bench-follow-up bench-recovery bench-singles bench-survey bench-survey-results bench-vetting
 
 bench: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/speed.py $(PARTS)
@@ -27,3 +27,6 @@ bench-recovery: $(VENV)/.installed-bench
 
 bench-survey: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/survey.py $(PARTS)
+
+bench-survey-results: $(VENV)/.installed-bench $(VENV)/.installed-test
+	for part in $(or $(PARTS),sensitivity occurrence known page); do $(PYTHON) benchmarks/$$part.py || exit; done

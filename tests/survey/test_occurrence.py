@@ -134,6 +134,13 @@ def test_the_command_counts_what_it_leaves_out_and_says_what_it_does_not_correct
     assert "ascending" in capsys.readouterr().err
 
 
+def test_a_star_with_only_a_radius_is_not_taken_for_as_dense_as_the_sun(tmp_path):
+    giant = {"stellar_radius_solar": 3.0, "stellar_density_solar": 1.0, "stellar_source": "unknown"}
+    merge(tmp_path, [star("TIC 1", sensitivity=limits(5.0), **giant)])
+    (rate,) = measure_occurrence(tmp_path / "catalog.h5", (3.9, 4.1), (4, 8)).rates.ravel()
+    assert rate["effective_stars"] == pytest.approx(3 / 10.6 / 1.2 ** (1 / 3), rel=0.01)
+
+
 def test_the_curve_passes_through_both_depths_and_is_capped_by_the_gaps():
     columns = {"period_days": [1.0, 4.0, 16.0], "window": [1, 0.95, 0.3], "noise_ppm": [10, 20, 40]}
     columns |= {"depth_50_ppm": [70, 150, np.inf], "depth_90_ppm": [90, 200, np.inf]}

@@ -16,7 +16,8 @@ from transitsig.core.arrays import Floats, Records
 from transitsig.core.atomic import PathLike
 from transitsig.core.columns import cells_of, column, columns_of
 from transitsig.core.errors import InputError, SettingsError
-from transitsig.core.star import Star
+from transitsig.core.settings import Settings
+from transitsig.core.star import CatalogueValues, Star, describe_star
 from transitsig.results.result import records
 from transitsig.stats.counting import CountingExperiment
 from transitsig.survey.catalog_file import Catalog, last_null_trials, open_catalog
@@ -73,6 +74,7 @@ def measure_occurrence(
             "targets",
             *("target", "status", "stellar_radius_solar", "stellar_density_solar"),
             *("period_min_days", "period_max_days"),
+            stellar_source=b"",
         )
         searched = targets[targets["status"] == b"ok"]
         stars = searched[searched["stellar_radius_solar"] > 0]
@@ -81,6 +83,7 @@ def measure_occurrence(
                 f"{path}: none of its {len(searched):,} searched stars has a radius; give "
                 "`batch` a table of targets with a column stellar_radius"
             )
+        _guess_densities(stars)
         edges = _checked("periods", periods or _octaves(stars)), _checked("radii", radii)
         effective = kept_by_vetting * _effective_stars(catalog, stars, *edges)
         found, outside = _candidates_in_bins(catalog, "candidates", stars, edges)
@@ -105,6 +108,15 @@ def measure_occurrence(
         null_trials=trials,
         outside=outside,
     )
+
+
+def _guess_densities(stars: Records) -> None:
+    """A header with only a radius leaves the search a wide prior, but a / R* needs one value."""
+    unknown = stars["stellar_source"] == b"unknown"
+    stars["stellar_density_solar"][unknown] = [
+        describe_star(CatalogueValues(), Settings(stellar_radius=radius)).density
+        for radius in stars["stellar_radius_solar"][unknown].tolist()
+    ]
 
 
 def _octaves(stars: Records) -> list[float]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from transitsig.core.arrays import Records
 from transitsig.core.columns import cells_of, column, columns_of
 from transitsig.core.lightcurve import LightCurve
 from transitsig.core.orbit import Planet
+from transitsig.core.settings import Settings
 from transitsig.core.star import Star, describe_star
 from transitsig.pipeline import search_lightcurve
 from transitsig.readers.sources import read_lightcurve
@@ -80,28 +82,36 @@ def read_star(star: SurveyStar) -> tuple[LightCurve, Star]:
     return lightcurve, describe_star(lightcurve.catalogue, star.settings)
 
 
+class _Prepared(NamedTuple):
+    """What no trial changes."""
+
+    lightcurve: LightCurve
+    star: Star
+    settings: Settings
+    sensitivity: Records | None  # of the search with no planet added
+
+
 @lru_cache(maxsize=1)
-def _prepare(star: SurveyStar, stamp: str) -> tuple[LightCurve, Star, Records | None]:
-    """What no trial changes: the data, and the sensitivity of their search with no planet."""
+def _prepare(star: SurveyStar, stamp: str) -> _Prepared:
     lightcurve, host = read_star(star)
-    settings = replace(star.search_settings, null_trials=0)
+    settings = replace(star.search_settings, null_trials=0)  # they change no trial's outcome
     sensitivity = search_lightcurve(lightcurve, settings).tables.get("sensitivity")
-    if sensitivity is None:
-        return lightcurve, host, None
-    own = {"target": star.name, "stellar_radius_solar": host.radius}
-    columns = {name: np.full(len(sensitivity), value) for name, value in own.items()}
-    return lightcurve, host, with_columns(sensitivity, columns)
+    if sensitivity is not None:
+        own = {"target": star.name, "stellar_radius_solar": host.radius}
+        columns = {name: np.full(len(sensitivity), value) for name, value in own.items()}
+        sensitivity = with_columns(sensitivity, columns)
+    return _Prepared(lightcurve, host, settings, sensitivity)
 
 
 def run_trial(task: TrialTask) -> Product:
     with collect_warnings():
-        lightcurve, star, sensitivity = _prepare(task.star, task.star.stamp)
+        lightcurve, star, settings, sensitivity = _prepare(task.star, task.star.stamp)
         # Seeded by the data, so that stars get different planets and a file's path plays no part.
         first_points = lightcurve.segments[0].flux[:64].tolist()
-        seed = digest(task.star.settings.seed, task.number, first_points)
+        seed = digest(settings.seed, task.number, first_points)
         rng = np.random.default_rng(int(seed, 16))
-        planet = task.population.draw(lightcurve, star, task.star.settings, rng)
-        result = search_lightcurve(with_planet(lightcurve, planet), task.star.search_settings)
+        planet = task.population.draw(lightcurve, star, settings, rng)
+        result = search_lightcurve(with_planet(lightcurve, planet), settings)
 
     candidates, transits = result.tables["candidates"], observed_transits(lightcurve, planet)
     others = candidates["disposition"] != "not_significant"

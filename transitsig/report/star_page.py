@@ -163,7 +163,10 @@ def _sensitivity(axes: Axes, data: PageData) -> None:
     if scale > 0:
         radii = axes.secondary_yaxis(
             "right",
-            (lambda depth: scale * np.sqrt(np.abs(depth)), lambda r: np.square(r) / scale**2),
+            functions=(
+                lambda depth: scale * np.sqrt(np.abs(depth)),
+                lambda r: np.square(r) / scale**2,
+            ),
         )
         radii.set_ylabel("Radius (Earth)")
         _plain_ticks(radii.yaxis, *scale * np.sqrt(axes.get_ylim()))

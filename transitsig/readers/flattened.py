@@ -9,7 +9,7 @@ from transitsig.readers.order import median, point_scatter
 
 _LONG = 2.0  # days; a filter that leaves such waves alone does little to a transit
 _FEWEST_WAVES = 10
-_LEAST_POWER = 0.15  # of the faster waves'; none of 20,000 sectors of white noise has less
+_LEAST_POWER = 0.15  # of white noise's; none of 20,000 such sectors has less
 
 
 def is_flattened(segment: Segment) -> bool:
@@ -19,10 +19,12 @@ def is_flattened(segment: Segment) -> bool:
     if waves < _FEWEST_WAVES or segment.cadence > _LONG / 16:
         return False
     flux = segment.flux[: len(segment.flux) // width * width]
-    limit = 4 * point_scatter(flux)
+    noise = point_scatter(flux)
     # Some filters are fitted to all points, and some skip the outliers.
-    means = np.array([flux, np.clip(flux, -limit, limit)]).reshape(2, -1, width).sum(axis=2)
-    return any(
-        power[1 : waves + 1].mean() < _LEAST_POWER * median(power[waves + 1 :]) / math.log(2)
-        for power in np.abs(np.fft.rfft(means)) ** 2
-    )
+    both = np.array([flux, np.clip(flux, -4 * noise, 4 * noise)])
+    for power in np.abs(np.fft.rfft(both.reshape(2, -1, width).sum(axis=2))) ** 2:
+        # Fast pulsations raise the first measure of the white noise, and eclipses the second.
+        white = min(len(flux) * noise**2, median(power[waves + 1 :]) / math.log(2))
+        if power[1 : waves + 1].mean() < _LEAST_POWER * white:
+            return True
+    return False

@@ -3,11 +3,12 @@ VENV ?= .venv
 PYTHON := $(VENV)/bin/python
 SYSTEM_PYTHON ?= python3
 
-.PHONY: help install demo test lint docs
+.PHONY: help install demo test test-lowest lint docs
 
 help:
 	@echo "make demo     simulate a star with planets, search it and draw the report"
 	@echo "make test     run the tests"
+	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"
 	@echo "make lint     check style and types"
 	@echo "make docs     update the generated tables in docs/"
 	@echo "make reproduce  check the paper's claims (12 minutes)"
@@ -31,6 +32,14 @@ demo: install
 
 test: $(VENV)/.installed-test
 	$(PYTHON) -m pytest -q -n auto --maxprocesses 4
+
+# In an environment of its own, with each lower bound as a pin. Those versions need Python 3.11.
+LOWEST := $(VENV)/lowest
+test-lowest:
+	$(SYSTEM_PYTHON) -m venv $(LOWEST)
+	sed -nE '/^dependencies/,/^]/ s/^ *"([a-z0-9-]+)[^>]*>=([0-9.]+)",.*/\1==\2/p' pyproject.toml > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/pins.txt --editable ".[test]"
+	$(LOWEST)/bin/python -m pytest -q $(LOWEST_TESTS)
 
 lint: $(VENV)/.installed-lint
 	$(PYTHON) -m ruff format --check

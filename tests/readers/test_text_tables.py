@@ -1,6 +1,7 @@
 """Text tables as people save them."""
 
 import gzip
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from reader_samples import assert_holds, read, save, series
 
 from transitsig import InputError, SettingsError
-from transitsig.readers.numerals import to_number
+from transitsig.readers.numerals import to_number, to_numbers
 
 TIME, FLUX = series(150)
 ERROR = np.random.default_rng(1).normal(2e-4, 1e-6, len(TIME))
@@ -238,3 +239,16 @@ def test_a_table_that_cannot_be_searched_gets_the_cause(tmp_path, content, cause
 )
 def test_spellings_of_numbers(cell, value):
     assert to_number(cell, ".") == value
+
+
+@given(
+    st.lists(
+        st.from_regex(r"-?[0-9]{1,4}([.,_][0-9]{1,4})?(e-?[0-9])?", fullmatch=True), max_size=3
+    ),
+    st.sampled_from([".", ",", ""]),
+)
+def test_a_column_at_once_gives_what_its_cells_give(cells, mark):
+    whole = None
+    with suppress(ValueError):
+        whole = to_numbers(np.array(cells, np.dtypes.StringDType()), mark).tolist()
+    assert whole is None or whole == [to_number(cell, mark) for cell in cells]

@@ -5,6 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from transitsig.core.arrays import Floats
 
 _MISSING = {"", "-", "--", "...", "?", "na", "n/a", "#n/a", "null", "none", "masked", "indef"}
 _PLAIN = str.maketrans({"−": "-", "D": "e", "d": "e"})  # Unicode's minus; Fortran's exponent
@@ -56,6 +61,14 @@ def to_number(cell: str, mark: str) -> float:
         )
     mark = mark if mark and mark in marks else marks[0]
     return float(_GROUPING[mark].sub("", cell).replace(",", ".").translate(_PLAIN))
+
+
+def to_numbers(cells: Any, mark: str) -> Floats:
+    """A whole array of text at once. A ValueError means that some cell needs `to_number`."""
+    for unusual in ("_", "." if mark == "," else ","):
+        if (np.strings.find(cells, unusual) >= 0).any():
+            raise ValueError(unusual)
+    return np.strings.replace(cells, ",", ".").astype(np.float64)
 
 
 def _marks(cell: str) -> str:

@@ -4,6 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from typing import Any
 from unicodedata import normalize
@@ -15,12 +16,14 @@ from transitsig.readers.clock import DATE
 from transitsig.readers.columns import is_time_name, split_heading
 from transitsig.readers.delimited import DELIMITERS, Line, split_line, split_rows
 from transitsig.readers.limits import MAX_LINE_LENGTH, check_points
-from transitsig.readers.numerals import decimal_mark, is_missing, is_number, to_number
+from transitsig.readers.numerals import decimal_mark, is_missing, is_number, to_number, to_numbers
 from transitsig.readers.sheet import NothingToSearch, Sheet
 
 _HEAD_LINES = 2000  # the table must start within these
 _SAMPLE_ROWS = 100  # its layout is decided from these
 _CHUNK_ROWS = 100_000
+_MOST_FOOTER_LINES = 5  # more are left to the slow reader
+_NUMBER_START = re.compile(r"[-+]?[.,]?\d")
 _COMMENTS = ("#", "%", "!", "//")
 # One heading among others set apart by spaces: "time", "time (d)", "BJD - 2457000".
 _SPACED_HEADING = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*-\s*24\d{5}\S*)?(?:\s*(?:\(.*?\)|\[.*?\]))?')
@@ -55,24 +58,40 @@ def read_text(data: bytes) -> Sheet:
         str(number) if not name else f"{name}_{number}" if names.count(name) > 1 else name
         for number, name in enumerate(names, 1)
     )
-    body = "".join(head[start:]) + lines.read() + "\n"
-    columns = _plain_numbers(body, delimiter, names) or _Cells(body, start, delimiter, names)
+    body = _without_footer("".join(head[start:]) + lines.read(), delimiter) + "\n"
+    columns = _plain_columns(body, delimiter, names) or _Cells(body, start, delimiter, names)
     return Sheet(columns, dict(zip(names, units, strict=True)))
 
 
-def _plain_numbers(body: str, delimiter: str, names: tuple[str, ...]) -> dict[str, Any] | None:
-    """The columns of a table that is nothing but full rows of numbers, from astropy's C reader."""
+def _without_footer(body: str, delimiter: str) -> str:
+    rest, _, last = body.rpartition("\n")
+    for _ in range(_MOST_FOOTER_LINES):
+        if '"' in last or any(map(_is_value, _split(last, delimiter))):
+            break
+        body = rest
+        rest, _, last = body.rpartition("\n")
+    return body
+
+
+def _plain_columns(body: str, delimiter: str, names: tuple[str, ...]) -> dict[str, Any] | None:
+    """From astropy's C reader, if all rows are full and each column is plain numbers or words."""
     from astropy.io import ascii
 
     if not body.isascii():
         return None
+    blanks = [(word, "0") for word in ("", "NULL", "NA", "--")]
     try:
-        table = ascii.read(body, format="fast_no_header", delimiter=delimiter, guess=False)
+        table = ascii.read(
+            body, format="fast_no_header", delimiter=delimiter, guess=False, fill_values=blanks
+        )
     except (ValueError, ascii.cparser.CParserError):
         return None
-    if len(table.columns) != len(names) or any(c.dtype.kind not in "if" for c in table.itercols()):
+    columns = [column.data for column in table.itercols()]
+    texts = (np.unique(np.ma.compressed(c)).tolist() for c in columns if c.dtype.kind not in "if")
+    # Text that starts as a number does may be a date, or a number in another style.
+    if len(columns) != len(names) or any(map(_NUMBER_START.match, chain.from_iterable(texts))):
         return None
-    return {name: column.data for name, column in zip(names, table.itercols(), strict=True)}
+    return dict(zip(names, columns, strict=True))
 
 
 class _Cells(Mapping[str, Any]):
@@ -106,6 +125,8 @@ class _Cells(Mapping[str, Any]):
         if 2 * sum(map(is_number, sample)) < len(sample):
             return cells
         mark = decimal_mark(cells) or self._mark
+        with suppress(ValueError):
+            return to_numbers(cells, mark)
         values: list[float] = []
         try:
             for cell in cells.tolist():

@@ -56,6 +56,7 @@ def test_each_archives_table_is_read_in_its_own_units(known):
     "text",
     [
         OWN.replace(",", ";").replace(".", ","),
+        OWN.replace(",", ", "),
         "\ufeffMy planets\r\n\r\n" + OWN.replace(",", "\t").replace("\n", "\r\n") + "\t\t\r\n",
         'TIC,Period (days),Epoch BJD,depth_ppm,Name\n7,3.25,"2,458,330.5","1,000",b\n',
         "# " + OWN.replace("TIC 7", "tic7").replace(",", " "),
@@ -157,6 +158,11 @@ def test_batch_prints_its_best_candidates_with_the_new_ones_first(scheduler, tmp
     assert "Simulated 1  new" in first
     assert "Simulated 0  known: [red]b" in second
     assert "1 known, 0 aliases, 1 new" in printed
+
+
+def test_a_table_with_no_rows_makes_every_signal_new(known, tmp_path):
+    tables = merge(tmp_path, [star("TIC 7", [signal(3.0)])], known("star,period\n"))
+    assert (tables["candidates"]["known_status"][0], len(tables["known_signals"])) == ("new", 0)
 
 
 def test_an_epoch_in_input_time_needs_no_offset(known, tmp_path):

@@ -187,6 +187,14 @@ def test_report_draws_thumbnails_and_pages_and_resumes(open_page, scheduler, tmp
     assert popup.value.evaluate("document.images[0].naturalWidth") > 1000
 
 
+def test_a_survey_that_found_nothing_has_a_page(open_page, tmp_path):
+    merge(tmp_path, [star("TIC 1", status="failed", best_p_value=float("nan"))])
+    assert run(["report", str(tmp_path / "catalog.h5")]) == 0
+    page = open_page(tmp_path / "catalog.html")
+    press(page, "j", "1", "Enter")
+    assert page.inner_text("#count") == "0 of 0 signals"
+
+
 def test_a_catalogue_of_the_first_release_opens(open_page, scheduler, tmp_path, capsys):
     catalog = str(shutil.copytree(OLD, tmp_path / "old") / "catalog.h5")
     assert run(["occurrence", catalog]) == 1

@@ -121,12 +121,13 @@ def _times(axes: Axes, survey: SignalList) -> None:
     offset = 2_450_000 if times[0] > 2_450_000 else 0
     timeline = Timeline.of(np.sort(np.r_[times - 1, times + 1]) - offset)
     # Bins as short as a transit, however long the survey: each is drawn as a line.
-    bins, below = np.unique(times // _SAME_TIME_DAYS), 0
+    bins = np.unique(times // _SAME_TIME_DAYS)
+    below = np.zeros(len(bins), int)
     for values, colour, label in groups:
         count = np.bincount(np.searchsorted(bins, values // _SAME_TIME_DAYS), minlength=len(bins))
         place = timeline.place((bins + 0.5) * _SAME_TIME_DAYS - offset)
         axes.vlines(place, below, below + count, colour, lw=1, label=label)
-        below += count
+        below = below + count
     axes.locator_params(axis="y", integer=True)
     axes.set_ylim(bottom=0)
     style.legend_above(axes)

@@ -3,6 +3,7 @@
 import gzip
 import math
 import re
+import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -73,6 +74,7 @@ def read_known(paths: Sequence[PathLike]) -> Known | None:
 
 
 def _star_key(name: str) -> str:
+    name = unicodedata.normalize("NFKC", name)
     return parse_identifier(name) or re.sub(r"[\s_-]+", "", name).casefold()
 
 
@@ -242,7 +244,7 @@ def _lines(path: Path) -> list[str]:
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str], Layout]:
     """Titles and comments may stand above it. Comments that name columns are not it."""
     for place, line in enumerate(lines[:1000]):
-        for delimiter in DELIMITERS:
+        for delimiter in sorted(DELIMITERS, key=lambda mark: mark == " "):  # a space may follow any
             headings = _headings(line.strip("#\n ").split(delimiter))
             layout = _layout_of(set(headings))
             if layout and not "".join(lines[place + 1 : place + 2]).startswith("#"):

@@ -85,7 +85,9 @@ def test_the_catalogue_holds_what_single_searches_give(targets, undisturbed):
         for name, table in alone.items():
             rows = merged[name][merged[name]["target"] == row["target"]]
             for column in table.dtype.names:
-                np.testing.assert_array_equal(rows[column], table[column])
+                halved = name == "sensitivity" and table[column].dtype == float
+                stored = table[column].astype("f4") if halved else table[column]
+                np.testing.assert_array_equal(rows[column], stored)
                 np.testing.assert_array_equal(own[name][column], table[column])
 
 

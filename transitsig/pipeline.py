@@ -7,33 +7,39 @@ files -> light curve -> noise model -> peaks -> candidates
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from transitsig.core.arrays import Floats
 from transitsig.core.compiled import threads
 from transitsig.core.errors import InputError
 from transitsig.core.lightcurve import LightCurve
 from transitsig.core.settings import Settings
-from transitsig.core.star import describe_star
+from transitsig.core.star import Star, describe_star
 from transitsig.core.transit import Ephemeris
-from transitsig.inference.removal import transit_cells
-from transitsig.noise.cells import make_cells
-from transitsig.noise.event_table import table_durations
-from transitsig.noise.events import Events
+from transitsig.detect import scan as scanning
+from transitsig.detect.periodogram import periodogram
+from transitsig.detect.plan import Plan, make_plan
+from transitsig.detect.posterior import Posterior
+from transitsig.detect.scan import Peaks
+from transitsig.detect.targeted import Known
+from transitsig.events.cleaning import events_of, learn_noise
+from transitsig.events.matched_filter import Events
+from transitsig.events.tabulation import table_durations
+from transitsig.findings import gather_findings
+from transitsig.noise.bins import make_bins
 from transitsig.noise.model import Noise
 from transitsig.noise.roll import remove_roll
-from transitsig.noise.whiten import learn_noise
 from transitsig.readers.sources import read_lightcurve
 from transitsig.results.result import SearchResult
 from transitsig.results.tabulate import tabulate
-from transitsig.scan import peaks as scanning
-from transitsig.scan.peaks import Peaks
-from transitsig.scan.plan import Plan, make_plan
-from transitsig.signals import Progress, find_signals
+from transitsig.signals import Progress
 
+_MASK_MARGIN = 0.75  # durations on each side of a known transit
 _FULL_DATE = 2_400_000  # an epoch beyond this is a whole Julian date
 
 
@@ -64,10 +70,9 @@ def search_lightcurve(
 ) -> SearchResult:
     with _stage(lightcurve, settings) as plan:
         progress("Learning the noise", 0.0)
-        events = learn_events(lightcurve, plan, settings)
-        peaks = _scan(events, plan, progress)
-        findings = find_signals(lightcurve, events, peaks, plan, settings, progress)
-    return tabulate(lightcurve, settings, findings)
+        lightcurve = _without_roll(lightcurve)
+        posterior = Posterior.of(learn_events(lightcurve, plan, settings), plan)
+        return _score(lightcurve, posterior, _scan(posterior, progress), settings, progress)
 
 
 def ingest(source: Any, settings: Settings) -> LightCurve:
@@ -76,14 +81,14 @@ def ingest(source: Any, settings: Settings) -> LightCurve:
 
 def whiten(lightcurve: LightCurve, settings: Settings) -> Noise:
     with _stage(lightcurve, settings) as plan:
-        return learn_events(lightcurve, plan, settings).noise
+        return learn_events(_without_roll(lightcurve), plan, settings).noise
 
 
 def scan(
     lightcurve: LightCurve, noise: Noise, settings: Settings, progress: Progress = _quietly
 ) -> Peaks:
     with _stage(lightcurve, settings) as plan:
-        return _scan(Events(noise), plan, progress)
+        return _scan(Posterior.of(events_of(noise), plan), progress)
 
 
 def score(
@@ -94,45 +99,73 @@ def score(
     progress: Progress = _quietly,
 ) -> SearchResult:
     with _stage(lightcurve, settings) as plan:
-        findings = find_signals(lightcurve, Events(noise), peaks, plan, settings, progress)
-    return tabulate(lightcurve, settings, findings)
+        posterior = Posterior.of(events_of(noise), plan)
+        return _score(_without_roll(lightcurve), posterior, peaks, settings, progress)
 
 
-def plan_search(lightcurve: LightCurve, settings: Settings) -> Plan:
-    plan = make_plan(lightcurve.baseline, describe_star(lightcurve.catalogue, settings), settings)
+def full_periodogram(
+    lightcurve: LightCurve, star: Star, settings: Settings
+) -> tuple[Floats, Floats, Floats]:
+    """Period, SNR and a rough ln B, for photometry that is as a search had it."""
+    with _stage(lightcurve, settings, star) as plan:
+        return periodogram(Posterior.of(learn_events(lightcurve, plan, settings), plan))
+
+
+def plan_search(lightcurve: LightCurve, settings: Settings, star: Star | None = None) -> Plan:
     cadence = min(segment.cadence for segment in lightcurve.segments)
-    scanning.refuse_absurd_grid(plan, lightcurve.baseline, max(cadence, plan.longest_exposure))
-    return plan
+    star = star or describe_star(lightcurve.catalogue, settings)
+    return make_plan(lightcurve.baseline, cadence, star, settings)
 
 
 def learn_events(lightcurve: LightCurve, plan: Plan, settings: Settings) -> Events:
-    segments = [remove_roll(segment) for segment in lightcurve.segments]
-    cells = make_cells(segments, plan.longest_exposure)
-    removed = np.zeros(len(cells.time), dtype=bool)
-    for known in _masks(lightcurve, settings):
-        times = known.times(cells.time[0], cells.time[-1])
-        removed |= transit_cells(cells, times, known.duration, known.period)
-    shortest, longest = plan.duration_range
-    durations = table_durations(max(cells.exposure.min(), shortest), longest)
-    return learn_noise(cells, removed, durations, settings.noise == "empirical", settings.seed)
-
-
-def _masks(lightcurve: LightCurve, settings: Settings) -> Iterator[Ephemeris]:
-    """The known signals. An epoch is in the input's own time scale, or a whole Julian date."""
-    start = lightcurve.segments[0].time[0]
+    bins = make_bins(list(lightcurve.segments), plan.longest_spacing)
+    removed = np.zeros(len(bins), dtype=bool)
     for period, epoch, hours in settings.mask:
-        if (epoch > _FULL_DATE) != (start > _FULL_DATE):
-            if start > _FULL_DATE or np.isnan(lightcurve.time_offset):
-                raise InputError(
-                    f"the mask's epoch {epoch:.4f} is not on the scale of the data, which start at"
-                    f" {start:.4f}; give it on that scale, or set time_offset"
-                )
-            epoch -= lightcurve.time_offset
-        yield Ephemeris(period, epoch, hours / 24)
+        known = Ephemeris(period, _in_input_time(lightcurve, epoch, "mask"), hours / 24)
+        # The margin gives way where it would swallow most of the orbit; the mask itself never does.
+        reach = max(min(_MASK_MARGIN * known.duration, period / 4), known.duration / 2)
+        removed |= bins.within(known.times(bins.time[0] - reach, bins.time[-1] + reach), reach)
+    shortest, longest = plan.table_range
+    durations = table_durations(max(bins.group_spacing.min(), shortest), longest)
+    return learn_noise(bins, removed, durations, settings.noise == "empirical")
 
 
-def _scan(events: Events, plan: Plan, progress: Progress) -> Peaks:
-    return scanning.scan(events, plan, lambda done: progress("Scanning", done))
+def _without_roll(lightcurve: LightCurve) -> LightCurve:
+    return replace(lightcurve, segments=tuple(map(remove_roll, lightcurve.segments)))
+
+
+def _in_input_time(lightcurve: LightCurve, epoch: float, setting: str) -> float:
+    """An epoch is in the input's own time scale, or a whole Julian date."""
+    start = lightcurve.segments[0].time[0]
+    if (epoch > _FULL_DATE) == (start > _FULL_DATE):
+        return epoch
+    if start > _FULL_DATE or np.isnan(lightcurve.time_offset):
+        raise InputError(
+            f"the {setting}'s epoch {epoch:.4f} is not on the scale of the data, which start at"
+            f" {start:.4f}; give it on that scale, or set time_offset"
+        )
+    return epoch - lightcurve.time_offset
+
+
+def _scan(posterior: Posterior, progress: Progress) -> Peaks:
+    return scanning.scan(posterior, lambda done: progress("Scanning", done))
+
+
+def _score(
+    lightcurve: LightCurve,
+    posterior: Posterior,
+    peaks: Peaks,
+    settings: Settings,
+    progress: Progress,
+) -> SearchResult:
+    known = [
+        Known(
+            Ephemeris(period, _in_input_time(lightcurve, epoch, "ephemeris"), hours / 24), *errors
+        )
+        for period, epoch, hours, *errors in settings.ephemeris
+    ]
+    findings = gather_findings(lightcurve, posterior, peaks, known, settings, progress)
+    return tabulate(lightcurve, settings, findings)
 
 
 @cache
@@ -141,12 +174,12 @@ def _libraries() -> ThreadpoolController:
 
 
 @contextmanager
-def _stage(lightcurve: LightCurve, settings: Settings) -> Iterator[Plan]:
+def _stage(lightcurve: LightCurve, settings: Settings, star: Star | None = None) -> Iterator[Plan]:
     """Cap the threads, and name the star in any refusal."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # The matrices are small: BLAS threads would only contend with ours.
     with _libraries().limit(limits=1), threads(settings.threads or cores or 1):
         try:
-            yield plan_search(lightcurve, settings)
+            yield plan_search(lightcurve, settings, star)
         except InputError as error:
             raise InputError(f"{lightcurve.target}: {error}") from error

@@ -1,143 +1,236 @@
-"""Every signal of one star: find the best, remove it, learn the noise again, and repeat."""
+"""Every signal of one star: propose the best, compare the hypotheses, subtract it, and repeat."""
 
+import logging
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from transitsig.core.arrays import Floats
+import numpy as np
+
 from transitsig.core.errors import InputError
 from transitsig.core.lightcurve import LightCurve
 from transitsig.core.settings import Settings
-from transitsig.core.star import Star
-from transitsig.inference.detection import Detection, with_gaussian_p_value
-from transitsig.inference.found import Found, data_without, measure_again, put_back, with_new
-from transitsig.inference.null_trials import run_null_trials, with_null_trials
-from transitsig.inference.prior import Prior
-from transitsig.inference.removal import without_intruders
-from transitsig.inference.second_look import behind_the_lines
-from transitsig.inference.selection import at_best_alias, best_detection
-from transitsig.noise.events import Events
-from transitsig.noise.model import Noise
-from transitsig.noise.whiten import relearn_noise
-from transitsig.scan.peaks import Peaks, scan
-from transitsig.scan.plan import Plan
-from transitsig.stats.significance import ln_trials_factor
-from transitsig.vetting import Assessment, SingleTransit, assess
-from transitsig.vetting.singles import find_single_transits
+from transitsig.detect.comb import comb_detection
+from transitsig.detect.detection import Detection, detect
+from transitsig.detect.posterior import Posterior
+from transitsig.detect.scan import Peaks, scan
+from transitsig.detect.selection import REAL, best_detection, identify, polished, still_standing
+from transitsig.detect.targeted import Targeted
+from transitsig.fit.measurements import Measurements, ratio
+from transitsig.fit.timing import every_orbit
+from transitsig.removal import (
+    Footprint,
+    fitted_footprint,
+    learned_without,
+    put_back,
+    rough_footprint,
+    without,
+)
+from transitsig.vetting.assessment import Assessment, assess, unfitted
 
 Progress = Callable[[str, float], None]
-MOST_SIGNALS = 20
+_SURE = 1e-6  # a p-value that no refitting of the noise can give to a false alarm
+_LOUD = 7.5  # a plain SNR that is worth a refit, however uneven the transits look
 _LEAST_DATA_LEFT = 0.25
-_MOST_CHANCE_TRANSITS = 8
+_MOST_FUTILE = 6  # peaks in a row that are no eclipse, or only the remains of one
+_SLOW_SCAN_DAYS = 100.0
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Signal:
     detection: Detection
     assessment: Assessment
+    footprint: Footprint | None = None  # None if it is still in the data
+    targeted: Targeted = field(default_factory=Targeted)
 
-
-@dataclass(frozen=True)
-class Findings:
-    star: Star
-    period_range: tuple[float, float]
-    duration_range: tuple[float, float]
-    ln_trials: float
-    signals: tuple[Signal, ...]  # most significant first; the last may be not significant
-    singles: tuple[SingleTransit, ...]
-    noise: Noise  # with the significant signals removed
-    trend: Floats
-    periodogram: tuple[Floats, Floats]  # period and a rough ln B, from the first scan
-
-
-class _Row(NamedTuple):
-    detection: Detection
-    events: Events  # with no other signal in them
-    found: Found | None
+    @property
+    def is_eclipse(self) -> bool:
+        return self.assessment.verdict.disposition in ("candidate", "eclipsing_binary")
 
 
 def find_signals(
     lightcurve: LightCurve,
-    events: Events,
+    posterior: Posterior,
     peaks: Peaks,
-    plan: Plan,
     settings: Settings,
     progress: Progress,
-) -> Findings:
-    first, prior = events.noise, Prior(events, plan)
-    rough = peaks.energy + prior.potential(peaks.period, peaks.duration)
-    periodogram = peaks.period, rough
-    found: list[Found] = []
-    rows: list[_Row] = []
-    flux, hiding = first.cells.flux, True
-    for _ in range(MOST_SIGNALS):
-        progress(f"Refining peaks for signal {len(found) + 1}", 0.0)
-        best, peak = best_detection(events, prior, peaks, settings.integrator)
-        hidden = behind_the_lines(events, plan, settings.integrator) if hiding else None
-        if hidden and hidden[0].log10_p_value < best.log10_p_value:
-            best, peak = hidden
-        hiding = hidden is not None
-        if best.p_value >= settings.alpha:
-            rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), events, None))
-            break
-        earlier = flux
-        found = with_new(found, best, peak, settings.integrator)
-        flux, removed = data_without(first, found)
-        if (first.usable & ~removed).sum() < _LEAST_DATA_LEFT * first.usable.sum():
-            break
-        events = relearn_noise(
-            events.noise, events.noise.flux + flux - earlier, removed, settings.seed
-        )
-        if len(found) == settings.max_candidates:
+) -> tuple[list[Signal], Posterior]:
+    """The signals in the order found, then the best peak that is none; and what is left."""
+    signals: list[Signal] = []
+    watched, futile, stale = posterior.events.watched, 0, False
+    while len(signals) != settings.max_candidates:
+        label = f"Scanning for signal {len(signals) + 1}"
+        if stale:
+            best, peaks = _propose(posterior, peaks, settings, partial(progress, label))
+        else:
+            best = best_detection(posterior, peaks, settings.integrator)
+        alone, detection = _compare(posterior, best, settings)
+        if detection.p_value >= max(settings.alpha, REAL):
+            last = _below_threshold(posterior, best, peaks, lightcurve, settings)
+            return _refitted(signals, posterior, lightcurve) + last, posterior
+
+        progress(f"Fitting signal {len(signals) + 1}", 0.0)
+        owners = [n for n, old in enumerate(signals) if _is_part_of(alone, detection, old)]
+        if owners:
+            old, footprint = signals[owners[0]], rough_footprint(alone, detection, mask=True)
+            signals[owners[0]] = replace(old, footprint=old.footprint + footprint)
+        else:
+            assessment = assess(alone, detection, lightcurve)
+            footprint = fitted_footprint(alone.events, assessment.eclipses)
+            signals.append(Signal(detection, assessment, footprint))
+        futile = futile + 1 if owners or not signals[-1].is_eclipse else 0
+
+        left = (alone.events.noise.usable & ~footprint.masked) @ alone.events.bins.spacing
+        if left < _LEAST_DATA_LEFT * watched:
             break
         try:
-            prior = Prior(events, plan)
+            posterior, stale = Posterior.of(without(alone.events, footprint), posterior.plan), True
         except InputError:  # the masks have left no template with two transits
             break
-        label = f"Scanning for signal {len(found) + 1}"
-        peaks = scan(events, plan, lambda done, label=label: progress(label, done))  # type: ignore[misc]
+        if futile == _MOST_FUTILE:
+            _log.warning(
+                "%s: stopped after %d peaks in a row that are no eclipse", lightcurve.target, futile
+            )
+            return _refitted(signals, posterior, lightcurve), posterior
+    else:
+        return _refitted(signals, posterior, lightcurve), posterior
+    if not owners:
+        signals[-1] = replace(signals[-1], footprint=None)
+    return _refitted(signals, posterior, lightcurve), posterior
 
-    for number, one in enumerate(found):
-        progress("Fitting and vetting", number / len(found))
-        alone = without_intruders(put_back(events, first, found, [one]), one.detection.ephemeris)
-        best, peak = measure_again(alone, one.detection, one.peak, settings.integrator)
-        if len(one.footprints) > 1:  # with its echoes back, a fraction of the period may fit better
-            best, peak = at_best_alias(best, peak, settings.integrator)
-        rows.append(_Row(with_gaussian_p_value(best, peak, settings.integrator), peak.events, one))
-    rows.sort(key=lambda row: row.detection.log10_p_value)
-    rows = rows[: 1 + sum(row.detection.p_value < settings.alpha for row in rows)]
 
-    trials = run_null_trials(
-        events.noise, plan, settings, lambda done: progress("Null trials", done)
+def _propose(
+    posterior: Posterior, peaks: Peaks, settings: Settings, progress: Callable[[float], None]
+) -> tuple[Detection, Peaks]:
+    """The best peak in what is left. A long scan is spared if its last one holds a clear signal."""
+    if posterior.events.watched > _SLOW_SCAN_DAYS:
+        peaks = still_standing(posterior, peaks)
+        if peaks.ln_bayes_factor.max(initial=0) > -np.log(_SURE):
+            detection = best_detection(posterior, peaks, settings.integrator)
+            if detection.p_value < _SURE and _is_even(posterior, detection):
+                return detection, peaks
+    peaks = scan(posterior, progress)
+    return best_detection(posterior, peaks, settings.integrator), peaks
+
+
+def _is_even(posterior: Posterior, detection: Detection) -> bool:
+    """Whether all transits are there. If not, a scan may find a swing or a period that fits more."""
+    times = sum(posterior.schedule(detection.template))
+    signal, weight, _, _ = posterior.events.measure(times, detection.ephemeris.duration)
+    widened = weight / (1 + weight * (0.1 * detection.depth) ** 2)
+    return (
+        Measurements(ratio(signal, weight), widened, np.ones((len(times), 1))).scatter_sigma() < 3
     )
-    limits = settings.period_min, settings.period_max
-    signals = tuple(
-        Signal(
-            with_null_trials(detection, trials, settings.alpha),
-            assess(
-                own, detection, lightcurve, plan.star, detection.p_value < settings.alpha, limits
-            ),
+
+
+def _compare(
+    posterior: Posterior, best: Detection, settings: Settings
+) -> tuple[Posterior, Detection]:
+    """The signal that holds up best once the noise is learned without it, and that noise.
+
+    Refitting favours any signal, so unless it leaves no doubt the p-value stays that of `best`.
+    """
+    real = best.p_value < max(settings.alpha, REAL)
+    proposals = [(posterior, best)] * (real or best.snr > _LOUD)
+    if posterior.events.noise.empirical and (comb := comb_detection(posterior)):
+        proposals.insert(comb[1].snr < best.snr, comb)
+    for view, proposal in proposals:
+        alone, again = _refit(posterior, view, proposal, settings)
+        if again.p_value < _SURE:
+            return alone, again
+        if proposal is best and real:
+            return alone, again.with_significance_of(best)
+    return posterior, best
+
+
+def _refit(
+    posterior: Posterior, view: Posterior, detection: Detection, settings: Settings
+) -> tuple[Posterior, Detection]:
+    """The data under the noise that they have if this signal is real, and its best period there."""
+    alone = posterior
+    for _ in range(2):
+        events = learned_without(posterior.events.noise, rough_footprint(view, detection))
+        view = replace(posterior, events=events)
+        first = detect(view, polished(view, detection.template, loudness=True), settings.integrator)
+        if not np.isfinite(first.ln_bayes_factor):  # new masks cover its transits
+            break
+        alone, detection = view, identify(view, first, settings.integrator)
+        if detection is first:
+            break
+    return alone, detection
+
+
+def _refitted(signals: list[Signal], rest: Posterior, lightcurve: LightCurve) -> list[Signal]:
+    """Each signal fitted and vetted again, now that those found after it are out of the data."""
+    last = max((n for n, signal in enumerate(signals) if signal.is_eclipse), default=0)
+    for number, signal in enumerate(signals[:last]):
+        alone = replace(rest, events=put_back(rest.events, signal.footprint))
+        start = signal.assessment.eclipses[0]
+        if alone.events.measure(start.schedule.times, start.duration)[2].sum() < 1:
+            continue
+        start = start if signal.assessment.verdict.disposition == "candidate" else None
+        assessment = assess(alone, signal.detection, lightcurve, start)
+        signals[number] = replace(signal, assessment=assessment)
+    return signals
+
+
+def _is_part_of(posterior: Posterior, new: Detection, old: Signal) -> bool:
+    """Whether a peak is what an earlier signal left: beside its eclipses, or in step with its orbit.
+
+    The test is on the times. A planet near a resonance drifts through all phases of its
+    neighbour's orbit, and so passes however close the periods are to a simple ratio.
+    """
+    events, duration = posterior.events, new.ephemeris.duration
+    times = sum(posterior.schedule(new.template))
+    signal, weight, _, _ = events.measure(times, duration)
+    share = np.maximum(signal, 0) / np.maximum(signal, 0).sum()
+    beside = abs(old.detection.ephemeris.offset(times)) < old.detection.ephemeris.duration / 2
+    for eclipse in old.assessment.eclipses:
+        theirs = every_orbit(events, eclipse.schedule).times
+        place = theirs.searchsorted(times).clip(1, len(theirs) - 1)
+        apart = np.minimum(abs(times - theirs[place]), abs(times - theirs[place - 1]))
+        beside |= apart < (eclipse.duration + duration) * 0.9
+    period = old.assessment.fit.period_days
+    chance = min(2 * (old.assessment.eclipses[0].duration + duration) / period, 1.0)
+    if (
+        share @ beside > max(0.8, (1 + chance) / 2)
+        and 1.5 * old.detection.single_snr > new.single_snr
+    ):
+        return True
+    # A planet's orbit has one secondary; a binary or a variable star may leave any harmonic.
+    is_planet = old.assessment.verdict.disposition == "candidate"
+    multiple = max(period / new.ephemeris.period, new.ephemeris.period / period)
+    if round(multiple) > (1 if is_planet else 6):
+        return False
+    span = np.ptp(times[weight > 0])
+    return bool(
+        abs(multiple / round(multiple) - 1) * span
+        < max(duration, old.detection.ephemeris.duration) / 2
+    )
+
+
+def _below_threshold(
+    posterior: Posterior,
+    detection: Detection,
+    peaks: Peaks,
+    lightcurve: LightCurve,
+    settings: Settings,
+) -> list[Signal]:
+    """The best peak that is not significant, or the next few, each fitted and taken out."""
+    if not settings.extra_peaks:
+        return [Signal(detection, unfitted(posterior, detection, lightcurve))]
+    rows = []
+    while np.isfinite(detection.ln_bayes_factor):
+        assessment = assess(posterior, detection, lightcurve)
+        rows.append(Signal(detection, assessment))
+        if len(rows) == settings.extra_peaks:
+            break
+        flux = sum(eclipse.flux(posterior.events.bins) for eclipse in assessment.eclipses)
+        posterior = replace(posterior, events=posterior.events.with_added(-flux))
+        following = best_detection(posterior, still_standing(posterior, peaks), settings.integrator)
+        detection = following.with_significance_of(
+            max(following, detection, key=lambda d: d.p_value)
         )
-        for detection, own, _ in rows
-    )
-    # The search pairs a lone transit with noise, or with another planet's lone transit.
-    unexplained = [
-        row.found
-        for row, signal in zip(rows, signals, strict=True)
-        if row.found
-        and signal.assessment.verdict.disposition == "false_alarm"
-        and row.detection.n_transits <= _MOST_CHANCE_TRANSITS
-    ]
-    rest = put_back(events, first, found, unexplained) if unexplained else events
-    weakest = rows[-1].detection
-    return Findings(
-        plan.star,
-        (plan.period_min, plan.period_max),
-        plan.duration_range,
-        ln_trials_factor(weakest.ln_bayes_factor, weakest.energy),
-        signals,
-        tuple(find_single_transits(rest, plan.star, settings.alpha)),
-        events.noise,
-        events.noise.trend(),
-        periodogram,
-    )
+    return rows

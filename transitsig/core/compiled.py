@@ -22,9 +22,10 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
-# Called by kernels only.
-_INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
-subroutine: Any = njit(**_OPTIONS, **_INLINED)
+# Called by kernels only. A subroutine is copied into each caller, which suits the short ones.
+_OPTIONS_INSIDE: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+routine: Any = njit(**_OPTIONS_INSIDE)
+subroutine: Any = njit(**_OPTIONS_INSIDE, forceinline=True)
 
 
 @cache
@@ -47,6 +48,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+_OPERATIONS_WORTH_A_THREAD = 1e6
 _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", default=(None, 1))
 
 
@@ -70,3 +72,12 @@ def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Itera
     """`map`, in order. Nested calls run serially, as pool threads start with no pool."""
     pool, _ = _pool.get()
     return pool.map(work, items) if pool else map(work, items)
+
+
+def in_parts(work: Callable[[int, int], None], count: int, operations: float) -> None:
+    """Call work(first, stop) on ranges that cover `count` items, in threads if that pays."""
+    parts = min(thread_count(), count, int(operations / _OPERATIONS_WORTH_A_THREAD))
+    if parts < 2:
+        return work(0, count)
+    cuts = [count * part // parts for part in range(parts + 1)]
+    list(in_parallel(lambda part: work(cuts[part], cuts[part + 1]), range(parts)))

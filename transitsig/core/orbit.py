@@ -1,5 +1,6 @@
 """The light curve of a planet on a circular orbit, for fits, simulations and injections."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,12 @@ class Swing:
     amplitude: float
     period: float
     epoch: float  # when the delay rises through zero
+
+    @classmethod
+    def of_terms(cls, sine: float, cosine: float, frequency: float, origin: float) -> "Swing":
+        """sine · sin x + cosine · cos x, where x = 2π · frequency · (time − origin)."""
+        epoch = origin - math.atan2(cosine, sine) / (2 * math.pi * frequency)
+        return cls(math.hypot(sine, cosine), 1 / frequency, epoch)
 
     def delay(self, time: Floats) -> Floats:
         """Of the transit that a fixed period would put at this time."""

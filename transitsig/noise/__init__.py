@@ -1,1 +1,1 @@
-"""The noise model: from a light curve to event tables."""
+"""A star's noise: bins, outliers, the spectrum and the inverse covariance."""

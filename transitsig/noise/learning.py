@@ -1,86 +1,99 @@
 """Learn the spectra from data with gaps: fill the gaps, whiten, measure, and repeat."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import fft
 
-from transitsig.core.arrays import Floats
-from transitsig.noise.cells import FEWEST_CELLS, Cells, ranges
-from transitsig.noise.precision import Bank, Pieces, Precision
-from transitsig.noise.spectrum import Spectrum, chunk_transforms, smooth_power, summed_power
+from transitsig.core.arrays import Floats, ranges
+from transitsig.noise.bins import FEWEST_BINS, Bins
+from transitsig.noise.gaussianize import find_outliers
+from transitsig.noise.model import Noise
+from transitsig.noise.precision import Runs
+from transitsig.noise.smoothing import smooth_spectrum
+from transitsig.noise.spectrum import Spectrum
 
 _MEMORY_DAYS = 5.0  # several times the longest transit, so that the filter costs it little SNR
 _ORDERS = (16, 384)
-_BINS_PER_TAP = 4
+_FREQUENCIES_PER_TAP = 4
 _MOST_ROUNDS = 8
-_SETTLED = 0.15  # the next change is several times smaller
+SETTLED = 0.2  # root mean square change of ln(power); the next change is several times smaller
 
 
-def first_spectra(cells: Cells, pieces: Pieces) -> tuple[Spectrum, ...]:
+def first_spectra(bins: Bins, runs: Runs) -> tuple[Spectrum, ...]:
     """A first guess, from tapered differences: they leak little however red the star is."""
-    observed = np.flatnonzero(pieces.usable)
-    filled = np.interp(np.arange(len(cells.flux)), observed, cells.flux[observed])
+    good = (runs.usable & (bins.excess == 0)).nonzero()[0]
+    good = good if len(good) else runs.usable.nonzero()[0]
+    filled = np.interp(np.arange(len(bins)), good, bins.flux[good])
     spectra = []
-    for group in range(cells.group.max() + 1):
-        own = pieces.group == group
-        exposure = float(cells.exposure[np.argmax(cells.group == group)])
-        order = 8 * round(np.clip(_MEMORY_DAYS / exposure, *_ORDERS) / 8)
-        size = 2 * fft.next_fast_len(_BINS_PER_TAP * order, real=True)
-        later = ranges(pieces.start[own] + 1, pieces.stop[own])
+    for group, spacing in enumerate(bins.group_spacing.tolist()):
+        own = runs.group == group
+        order = 8 * round(min(max(_MEMORY_DAYS / spacing, _ORDERS[0]), _ORDERS[1]) / 8)
+        size = 2 * fft.next_fast_len(_FREQUENCIES_PER_TAP * order, real=True)
+        later = ranges(runs.start[own] + 1, runs.stop[own])
         change = filled[later] - 0.995 * filled[later - 1]
         length = max(min(len(change), size), 1)
-        taper = np.resize(np.hanning(length + 2)[1:-1], len(change))
-        transforms = chunk_transforms(change * taper, size) / fft.rfft([1, -0.995], size)
-        measured = summed_power(transforms) / max(taper @ taper, 1)
-        modes_per_bin = max(len(change), FEWEST_CELLS) / size / 2
-        power, continuum = smooth_power(measured, transforms, modes_per_bin)
-        spectra.append(Spectrum(exposure, order, power, continuum, measured))
+        taper = np.sin(np.pi / length * (np.arange(len(change)) + 0.5)) ** 2
+        response = 1 + 0.995**2 - 2 * 0.995 * np.cos(2 * np.pi / size * np.arange(size // 2 + 1))
+        chunks = _chunks(1, len(change), size)
+        chunks.ravel()[: len(change)] = change * taper
+        measured = _summed_power(chunks)[0] / response / max(taper @ taper, 1)
+        modes_per_bin = max(len(change), FEWEST_BINS) / size / 2
+        spectra.append(smooth_spectrum(spacing, order, measured, modes_per_bin))
     return tuple(spectra)
 
 
-def learn_spectra(
-    flux: Floats,
-    pieces: Pieces,
-    spectra: tuple[Spectrum, ...],
-    seed: int,
-    most_rounds: int = _MOST_ROUNDS,
-) -> tuple[Spectrum, ...]:
-    """Improve the spectra until they settle. A draw in the gaps keeps them from leaking power."""
-    for _ in range(most_rounds):
-        precision = Precision(pieces, spectra)
-        filled = precision.fill(flux, np.random.default_rng(seed))
-        before = spectra
-        spectra = tuple(_measure(filled, precision, *each) for each in enumerate(spectra))
-        if is_settled(before, spectra, _SETTLED):
+def settle(noise: Noise, fresh_outliers: bool = True) -> Noise:
+    """Improve the spectra, and with them the outliers, until they no longer change."""
+    for _ in range(_MOST_ROUNDS):
+        outliers = find_outliers(noise) if fresh_outliers else noise.outliers
+        filled = noise.precision.fill(noise.bins.flux - noise.signals - outliers)
+        spectra = tuple(_measure(filled, noise.runs, *each) for each in enumerate(noise.spectra))
+        change = change_of(noise.spectra, spectra)
+        noise = noise.with_spectra(spectra, outliers)
+        if change < SETTLED:
             break
-    return spectra
+        fresh_outliers = change > 2 * SETTLED
+    return noise
 
 
-def is_settled(before: tuple[Spectrum, ...], after: tuple[Spectrum, ...], limit: float) -> bool:
-    """Whether the root mean square change of ln(power) is below the limit."""
-    return all(_change(*pair) < limit for pair in zip(before, after, strict=True))
+def change_of(before: tuple[Spectrum, ...], after: tuple[Spectrum, ...]) -> float:
+    def change(old: Spectrum, new: Spectrum) -> float:
+        # Transits live at low frequencies, so those count for more.
+        weight = 1 / (np.arange(len(old.power)) + len(old.power) / 20)
+        return np.sqrt(np.minimum(np.log(new.power / old.power) ** 2, 1) @ weight / weight.sum())
+
+    return max(map(change, before, after))
 
 
-def _measure(filled: Floats, precision: Precision, group: int, old: Spectrum) -> Spectrum:
-    banks = [bank for bank in precision.banks if bank.group == group]
-    count, size = sum(len(bank.cells) for bank in banks), 2 * len(old.power) - 2
-    if count < FEWEST_CELLS // 2:
-        return old
-    transforms = np.concatenate([_prewhitened(filled, bank, size) for bank in banks])
-    direct = summed_power(np.concatenate([chunk_transforms(filled[b.cells], size) for b in banks]))
+def _measure(filled: Floats, runs: Runs, group: int, old: Spectrum) -> Spectrum:
+    """Whitening, transforming and undoing the filter gives a periodogram free of leakage."""
+    own, size = runs.group == group, 2 * len(old.power) - 2
+    inside = ranges(runs.start[own], runs.stop[own])
+    in_group = own[runs.of_bin[runs.gaps]]
+    missing = (1 - 1 / (1 + runs.gap_excess[in_group])).sum()
+    if len(inside) - missing < FEWEST_BINS // 2:
+        return replace(old)
+    chunks = _chunks(2, len(inside), size)
+    old.whiten(filled, runs.start[own], runs.stop[own], chunks[0].ravel())
+    chunks[1].ravel()[: len(inside)] = filled[inside]
+    whitened, direct = _summed_power(chunks)
+
+    # Filling a short gap loses only what its neighbours cannot predict: the quiet frequencies.
+    short = min(own[runs.of_bin[runs.holes[1]]].sum(), missing)
+    lost = missing - short + short * old.inverse_power / old.inverse_power.mean()
+    count = np.maximum(len(inside) - lost, (len(inside) - missing) / 2)
     # Dividing by a notch that is narrower than a bin overstates a line, more so each round.
     # The plain periodogram only ever leaks upward, so it bounds that.
-    measured = np.minimum(summed_power(transforms), np.convolve(direct, np.ones(5), "same")) / count
-    power, continuum = smooth_power(measured, transforms, count / size)
-    return Spectrum(old.exposure, old.order, power, continuum, measured)
+    bound = np.convolve(direct, np.ones(5), "same")
+    measured = np.minimum(whitened / old.inverse_power, bound) / count
+    return smooth_spectrum(old.spacing, old.order, measured, (len(inside) - missing) / size)
 
 
-def _prewhitened(filled: Floats, bank: Bank, size: int) -> Floats:
-    """Transforms of the flux that are free of leakage: whiten, transform, and undo the filter."""
-    return chunk_transforms(bank.innovations(filled), size) / (fft.rfft(bank.taps, size) + 1e-15)
+def _chunks(series: int, length: int, size: int) -> Floats:
+    return np.zeros((series, max(-(-length // size), 1), size))
 
 
-def _change(old: Spectrum, new: Spectrum) -> float:
-    # Transits live at low frequencies, so those count for more.
-    weight = 1 / (np.arange(len(old.power)) + len(old.power) / 20)
-    change = np.minimum(np.log(new.power / old.power) ** 2, 1)
-    return float(np.sqrt(np.average(change, weights=weight)))
+def _summed_power(chunks: Floats) -> Floats:
+    transforms = fft.rfft(chunks)
+    return (transforms.real**2 + transforms.imag**2).sum(axis=1)

@@ -1,57 +1,59 @@
 """Oscillations that stay coherent for longer than the whitening filter remembers.
 
 A weak one adds nothing to the smooth spectrum, yet folds up like a planet. It shows as a line in
-the spectrum of C⁻¹x at full resolution. A planet makes lines too, but a whole comb of them.
+the spectrum of C⁻¹x at full resolution, and is cut down there as other lines are.
 """
 
 import numpy as np
 from scipy import fft
 
-from transitsig.core.arrays import Booleans, Floats
-from transitsig.noise.combs import among_harmonics, locked_in_dips
-from transitsig.noise.spectrum import Spectrum, running_sum, stands_out
+from transitsig.core.arrays import Floats
+from transitsig.noise.model import Noise
+from transitsig.noise.smoothing import find_lines
+from transitsig.noise.spectrum import Spectrum
 
-_MOST_ROUNDS = 4
+_LINE_MODES = (1, 4, 16, 64)
+_LEVEL_MODES = 128
 
 
-def coherent_part(time: Floats, weighted: Floats, usable: Booleans, spectrum: Spectrum) -> Floats:
-    """What lines add to C⁻¹x in one group of cells, continued through its gaps."""
-    part = np.zeros(len(time))
-    if not usable.any():
-        return part
-    slot = np.rint((time - time[0]) / spectrum.exposure).astype(np.int64)
-    size = 2 * fft.next_fast_len(int(0.6 * slot[-1]) + 2, real=True)
-    modes_per_bin = usable.sum() / size
-    response = abs(fft.rfft(spectrum.whitening_filter(spectrum.order), 2 * len(spectrum.power) - 2))
-    inverse_power = np.interp(
-        np.linspace(0, 1, size // 2 + 1), np.linspace(0, 1, len(response)), response**2
-    )
-    # The first transform sets what to expect and what to protect; later ones mop up gap leakage.
-    expected = protected = None
-    for _ in range(_MOST_ROUNDS):
-        transform = fft.rfft(np.bincount(slot, (weighted - part) * usable, size))
-        power = transform.real**2 + transform.imag**2
-        if expected is None:
-            expected = np.maximum(inverse_power * usable.sum(), _leakage(power, modes_per_bin))
-        ratio = power / expected
-        sigma = np.sqrt(2 * np.log(usable.sum())) - 0.2
-        widths = (1, *(int(modes / modes_per_bin) | 1 for modes in (4, 16)))
-        line = stands_out(ratio, modes_per_bin, widths, sigma, 2.0)
-        if protected is None:
-            protected = among_harmonics(line, ratio, inverse_power, modes_per_bin)
-            protected |= locked_in_dips(line, transform[None], modes_per_bin)
-        line &= ~protected
-        if not line.any():
-            break
-        # Wiener's filter, over the main lobe of each line.
-        line = running_sum(line, 2 * int(1 / modes_per_bin) + 1) > 0
-        part += fft.irfft(transform * line * (1 - 1 / np.maximum(ratio, 1)), size)[slot]
+def coherent_part(noise: Noise, weighted: Floats) -> Floats:
+    """What lines add to C⁻¹x, continued through the masks."""
+    bins, part = noise.bins, np.zeros(len(weighted))
+    for group, spectrum in enumerate(noise.spectra):
+        resolved = 2 * len(spectrum.power)  # a series this short shows its lines in the spectrum
+        own = (bins.group == group).nonzero()[0]
+        if len(own) < 2 * resolved:
+            continue
+        slot = np.rint((bins.time[own] - bins.time[own[0]]) / spectrum.spacing).astype(np.int64)
+        for season in np.split(
+            np.arange(len(own)), 1 + (np.diff(slot) > 4 * resolved).nonzero()[0]
+        ):
+            count = noise.usable[own[season]].sum()
+            if count > 2 * resolved:
+                slots = slot[season] - slot[season[0]]
+                part[own[season]] = _lines(slots, weighted[own[season]], count, spectrum)
     return part
 
 
-def _leakage(power: Floats, modes_per_bin: float) -> Floats:
-    """A robust local level, for where gaps spill power into the filter's notches."""
-    width = min(int(64 / modes_per_bin), len(power))
+def _lines(slot: Floats, weighted: Floats, count: int, spectrum: Spectrum) -> Floats:
+    size = 2 * fft.next_fast_len(int(0.55 * slot[-1]) + 2, real=True)
+    modes_per_bin = count / size
+    transform = fft.rfft(np.bincount(slot, weighted, size).astype(np.float32))
+    power = transform.real.astype(float) ** 2 + transform.imag**2
+    # A robust local level, for where gaps spill power into the filter's notches.
+    width = min(int(_LEVEL_MODES / modes_per_bin), len(power))
     bands = power[: len(power) // width * width].reshape(-1, width)
     level = np.partition(bands, width // 2, axis=1)[:, width // 2]
-    return np.interp(np.arange(len(power)), width * (np.arange(len(level)) + 0.5), level)
+    every = np.arange(len(power))
+    modelled = np.linspace(0, every[-1], len(spectrum.power))
+    expected = np.maximum(
+        count * np.interp(every, modelled, spectrum.inverse_power),
+        np.interp(every, width * (np.arange(len(level)) + 0.5), level),
+    )
+    widths = np.array([int(modes / modes_per_bin) | 1 for modes in _LINE_MODES])
+    ratio = power / expected
+    kept = find_lines(ratio, modes_per_bin, widths, np.sqrt(2 * np.log(count)) - 0.5)
+    if not kept.any():
+        return np.zeros(len(slot))
+    cut = (kept > 0) * (1 - np.sqrt(np.minimum(kept / (ratio + 1e-30), 1)))
+    return fft.irfft(transform * cut.astype(np.float32), size)[slot]

@@ -1,4 +1,4 @@
-"""The learned noise of one star: which cells count, and their covariance."""
+"""The learned noise of one star: which bins count, and their covariance."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,55 +6,63 @@ from functools import cached_property
 import numpy as np
 
 from transitsig.core.arrays import Booleans, Floats
-from transitsig.noise.cells import Cells
-from transitsig.noise.precision import Pieces, Precision
+from transitsig.noise.bins import Bins
+from transitsig.noise.precision import Precision, Runs
 from transitsig.noise.spectrum import Spectrum
 
 
 @dataclass(frozen=True)
 class Noise:
-    cells: Cells
-    flux: Floats  # Gaussianized, with weak known signals subtracted
-    removed: Booleans  # transits of strong known signals
+    bins: Bins
+    outliers: Floats  # what Gaussianization takes from each bin
+    signals: Floats  # models of the known signals that are subtracted
+    removed: Booleans  # transits of the known signals that are masked instead
     defect: Booleans
-    strong: Booleans  # searched, but kept from the spectrum, which they would inflate
-    spectra: tuple[Spectrum, ...]  # one for each group of cells
-    lines: Floats  # the part of C⁻¹x that coherent oscillations make
+    strong: Booleans  # dips that are searched, but kept from the spectrum, which they would inflate
+    spectra: tuple[Spectrum, ...]  # one for each group of bins
     durations: Floats  # of the event tables
     empirical: bool
+    bumps: Floats  # for each masked bump, the χ² by which a transit's shape beat a defect's
 
     @cached_property
-    def pieces(self) -> Pieces:
-        return Pieces(self.cells, self.cells.observed & ~self.removed & ~self.defect)
+    def flux(self) -> Floats:
+        return self.bins.flux - self.outliers - self.signals
+
+    @cached_property
+    def runs(self) -> Runs:
+        return Runs(self.bins, self.bins.observed & ~self.defect, self.removed)
 
     @property
     def usable(self) -> Booleans:
-        return self.pieces.usable
+        return self.runs.usable
 
     @cached_property
     def precision(self) -> Precision:
-        return Precision(self.pieces, self.spectra)
+        return Precision(self.runs, self.spectra)
 
-    @cached_property
-    def weighted(self) -> Floats:
-        """C⁻¹x."""
-        return self.precision.weigh(self.flux) - self.lines * self.usable
+    def with_spectra(self, spectra: tuple[Spectrum, ...], outliers: Floats) -> "Noise":
+        changed = replace(self, spectra=spectra, outliers=outliers)
+        changed.__dict__["runs"] = self.runs
+        return changed
 
-    @property
-    def quiet(self) -> "Noise":
-        """The same data without their strong events."""
-        # Caching `self` would make a cycle, which holds every array until a collection.
-        return self._masked if (self.strong & self.usable).any() else self
+    def with_signals(self, signals: Floats) -> "Noise":
+        changed = replace(self, signals=signals)
+        changed.__dict__.update(runs=self.runs, precision=self.precision)
+        return changed
 
-    @cached_property
-    def _masked(self) -> "Noise":
+    def without_strong(self) -> "Noise":
         return replace(self, removed=self.removed | self.strong)
 
-    def trend(self) -> Floats:
-        """The star's own variability at each cell, carried across transits and short gaps."""
-        pieces, precision = self.quiet.pieces, self.quiet.precision
+    def trend(self, weighted: Floats) -> Floats:
+        """The star's own variability at each bin, carried across transits. Takes C⁻¹x."""
+        bins, inside = self.bins, self.runs.inside
         # The Wiener estimate of everything but the white noise.
-        white = np.array([np.percentile(s.power, 25) for s in self.spectra])[self.cells.group]
-        smooth = precision.fill(self.flux) - white * precision.weigh(self.flux)
-        inside = np.flatnonzero(pieces.of_cell >= 0)
-        return np.interp(self.cells.time, self.cells.time[inside], smooth[inside])
+        white = np.array([spectrum.white for spectrum in self.spectra])[bins.group]
+        smooth, known = self.precision.fill(self.flux) - white * weighted, self.runs.of_bin >= 0
+        # Where the model has no data it knows nothing of the star, but the data themselves do.
+        unmodelled = (bins.observed & ~self.usable & ~self.removed).nonzero()[0]
+        around = np.clip(unmodelled[:, None] + np.arange(-2, 3), 0, len(bins) - 1)
+        smooth[unmodelled], known[unmodelled] = np.sort(self.flux[around])[:, 2], True
+        if len(inside) == len(bins):
+            return smooth
+        return np.interp(bins.time, bins.time[known], smooth[known])

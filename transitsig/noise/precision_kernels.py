@@ -1,7 +1,7 @@
 """Compiled parts of the inverse covariance: its entries, and the removal of gaps from it.
 
-W₀ is the inverse covariance of a piece with no gaps. Marginalising over the missing cells g
-leaves W = W₀ − W₀[:, g] W₀[g, g]⁻¹ W₀[g, :].
+W₀ is the inverse covariance of a run with no gaps. Bins g with an added variance 1 / Λ leave
+W = W₀ − W₀[:, g] (W₀[g, g] + Λ)⁻¹ W₀[g, :]. A bin with no data is the case Λ = 0.
 """
 
 from typing import NamedTuple
@@ -9,18 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
-from transitsig.core.compiled import kernel, subroutine
+from transitsig.core.compiled import kernel, routine, subroutine
+
+START, STOP, ORDER, LAG_ZERO, CORNER = range(5)
 
 
 class Layout(NamedTuple):
-    piece_of: Integers  # for each cell; -1 outside all pieces
-    pieces: Integers  # rows: start, stop, order, and where in `entries` lag 0 and the corner are
+    run_of: Integers  # for each bin; -1 outside all runs
+    runs: Integers  # rows: start, stop, order, and where in `entries` lag 0 and the corner are
     entries: Floats  # Toeplitz rows, from lag -order to order, and corner matrices
-    missing: Integers  # cells inside pieces that hold no data
+    gaps: Integers  # bins inside runs that hold no data, or poor data
+    trust: Floats  # Λ of each
 
 
 @subroutine
-def _dot(left: Floats, left_at: int, right: Floats, right_at: int, count: int) -> float:
+def dot(left: Floats, left_at: int, right: Floats, right_at: int, count: int) -> float:
     total = 0.0
     # Unsigned indices cannot wrap around, which lets the loop vectorise.
     for step in range(count):
@@ -28,13 +31,34 @@ def _dot(left: Floats, left_at: int, right: Floats, right_at: int, count: int) -
     return total
 
 
+@kernel
+def fill_entries(taps: Floats, entries: Floats, at: int) -> None:
+    """The Toeplitz row of W₀ from entries[at] on, and then its corner.
+
+    corner[i, j] = Σₗ taps[i + l] taps[j + l], l ≥ 1: the terms that fall outside a run.
+    """
+    order = len(taps) - 1
+    for lag in range(order + 1):
+        value = dot(taps, 0, taps, lag, order + 1 - lag)
+        entries[at + order + lag] = entries[at + order - lag] = value
+    corner = entries[at + 2 * order + 1 :]
+    for row in range(order - 1, -1, -1):
+        tap, this, below = taps[row + 1], corner[row * order :], corner[(row + 1) * order + 1 :]
+        for column in range(order):
+            this[np.uintp(column)] = tap * taps[np.uintp(column + 1)]
+        if row < order - 1:
+            for column in range(order - 1):
+                this[np.uintp(column)] += below[np.uintp(column)]
+
+
 @subroutine
-def _entry(layout: Layout, piece: int, row: int, column: int) -> float:
+def _entry(layout: Layout, run: int, row: int, column: int) -> float:
     """W₀[row, column] for row ≥ column."""
-    start, stop, order = layout.pieces[piece, 0], layout.pieces[piece, 1], layout.pieces[piece, 2]
+    runs = layout.runs
+    start, stop, order = runs[run, START], runs[run, STOP], runs[run, ORDER]
     if row - column > order:
         return 0.0
-    value, corner = layout.entries[layout.pieces[piece, 3] + row - column], layout.pieces[piece, 4]
+    value, corner = layout.entries[runs[run, LAG_ZERO] + row - column], runs[run, CORNER]
     if row - start < order:
         value -= layout.entries[corner + (row - start) * order + column - start]
     if stop - 1 - column < order:
@@ -44,60 +68,62 @@ def _entry(layout: Layout, piece: int, row: int, column: int) -> float:
 
 @subroutine
 def _row_times(
-    layout: Layout, piece: int, row: int, first: int, end: int, model: Floats, at: int
+    layout: Layout, run: int, row: int, first: int, end: int, model: Floats, at: int
 ) -> float:
-    """(W₀ m)[row] for a model on the cells from first to end, held in model[at:]."""
-    start, stop, order = layout.pieces[piece, 0], layout.pieces[piece, 1], layout.pieces[piece, 2]
-    entries, corner = layout.entries, layout.pieces[piece, 4]
+    """(W₀ m)[row] for a model on the bins from first to end, held in model[at:]."""
+    runs, entries = layout.runs, layout.entries
+    start, stop, order = runs[run, START], runs[run, STOP], runs[run, ORDER]
     low, high = max(first, row - order), min(end, row + order + 1)
-    total = _dot(entries, layout.pieces[piece, 3] + low - row, model, at + low - first, high - low)
+    total = dot(entries, runs[run, LAG_ZERO] + low - row, model, at + low - first, high - low)
     if row - start < order:
-        count = min(end, start + order) - first
-        total -= _dot(entries, corner + (row - start) * order + first - start, model, at, count)
+        own = runs[run, CORNER] + (row - start) * order + first - start
+        total -= dot(entries, own, model, at, min(end, start + order) - first)
     if stop - 1 - row < order:
-        last = corner + (stop - 1 - row) * order + stop - 1
-        for cell in range(max(first, stop - order), end):
-            total -= entries[np.uintp(last - cell)] * model[np.uintp(at + cell - first)]
+        last = runs[run, CORNER] + (stop - 1 - row) * order + stop - 1
+        for place in range(max(first, stop - order), end):
+            total -= entries[np.uintp(last - place)] * model[np.uintp(at + place - first)]
     return total
 
 
 @kernel
-def multiply_at_gaps(layout: Layout, series: Floats, product: Floats) -> None:
-    """(W₀ · series)[g]."""
-    for gap, row in enumerate(layout.missing):
-        piece = layout.piece_of[row]
-        start, stop = layout.pieces[piece, 0], layout.pieces[piece, 1]
-        product[gap] = _row_times(layout, piece, row, start, stop, series, start)
+def multiply(layout: Layout, series: Floats, rows: Integers, product: Floats) -> None:
+    """(W₀ · series)[rows]."""
+    for number, row in enumerate(rows):
+        run = layout.run_of[row]
+        start, stop = layout.runs[run, START], layout.runs[run, STOP]
+        product[number] = _row_times(layout, run, row, start, stop, series, start)
 
 
 @kernel
-def factor_gaps(layout: Layout, missing: Integers, row_start: Integers, factor: Floats) -> None:
-    """Cholesky factor of W₀[g, g]. Row i ends on the diagonal, at factor[row_start[i + 1] - 1]."""
-    for row in range(len(missing)):
-        piece = layout.piece_of[missing[row]]
+def factor_gaps(layout: Layout, low: int, high: int, row_start: Integers, factor: Floats) -> None:
+    """Cholesky factor of W₀[g, g] + Λ for gaps[low:high]. Row i ends at row_start[i + 1] - 1."""
+    gaps = layout.gaps[low:high]
+    for row in range(len(gaps)):
+        run = layout.run_of[gaps[row]]
         row_at = row_start[row + 1] - 1 - row
         leftmost = row_start[row] - row_at
         for column in range(leftmost, row + 1):
             column_at = row_start[column + 1] - 1 - column
-            low = max(leftmost, row_start[column] - column_at)
-            entry = _entry(layout, piece, missing[row], missing[column])
-            rest = entry - _dot(factor, row_at + low, factor, column_at + low, column - low)
+            first = max(leftmost, row_start[column] - column_at)
+            entry = _entry(layout, run, gaps[row], gaps[column])
+            rest = entry - dot(factor, row_at + first, factor, column_at + first, column - first)
             if column < row:
                 factor[row_at + column] = rest / factor[column_at + column]
             else:
-                factor[row_at + row] = np.sqrt(max(rest, 1e-14 * entry))
+                factor[row_at + row] = np.sqrt(max(rest + layout.trust[low + row], 1e-14 * entry))
 
 
-@kernel
-def solve_lower(row_start: Integers, factor: Floats, vector: Floats) -> None:
+@subroutine
+def _solve_lower(row_start: Integers, factor: Floats, vector: Floats) -> None:
     for row in range(len(vector)):
         count = row_start[row + 1] - 1 - row_start[row]
-        known = _dot(factor, row_start[row], vector, row - count, count)
+        known = dot(factor, row_start[row], vector, row - count, count)
         vector[row] = (vector[row] - known) / factor[row_start[row] + count]
 
 
 @kernel
-def solve_upper(row_start: Integers, factor: Floats, vector: Floats) -> None:
+def solve_gaps(row_start: Integers, factor: Floats, vector: Floats) -> None:
+    _solve_lower(row_start, factor, vector)
     for row in range(len(vector) - 1, -1, -1):
         at = row_start[row]
         count = row_start[row + 1] - 1 - at
@@ -108,41 +134,51 @@ def solve_upper(row_start: Integers, factor: Floats, vector: Floats) -> None:
 
 
 class Nearby(NamedTuple):
-    """Which missing cells matter to a model, with room to factor them."""
+    """Which gaps matter to a model, with room to factor them."""
 
-    first: Integers  # for each cell, the first missing cell whose reach ends at or after it
+    first: Integers  # for each bin, the first gap whose reach ends at or after it
     stop: Integers  # and one past the last whose reach begins at or before it
-    factored: Integers  # the range of missing cells that `factor` holds
+    factored: Integers  # the range of gaps that `factor` holds
     row_start: Integers  # of a full triangle
     factor: Floats
     vector: Floats
 
 
-@subroutine
+@routine
 def local_information(layout: Layout, nearby: Nearby, first: int, end: int, model: Floats) -> float:
-    """mᵀWm for a short model on the cells from first to end. Distant gaps are ignored."""
+    """mᵀWm for a short model on the bins from first to end. Distant gaps are ignored."""
     total = 0.0
-    cell = first
-    while cell < end:
-        piece = layout.piece_of[cell]
-        if piece < 0:
-            cell += 1
+    place = first
+    while place < end:
+        run = layout.run_of[place]
+        if run < 0:
+            place += 1
             continue
-        stop, at = min(end, layout.pieces[piece, 1]), cell - first
-        for row in range(cell, stop):
-            total += model[row - first] * _row_times(layout, piece, row, cell, stop, model, at)
-        low = nearby.first[cell]
-        high = min(nearby.stop[stop - 1], low + len(nearby.vector))
-        if high > low:
-            if nearby.factored[0] != low or nearby.factored[1] != high:
-                factor_gaps(layout, layout.missing[low:high], nearby.row_start, nearby.factor)
-                nearby.factored[0], nearby.factored[1] = low, high
-            overlap = nearby.vector[: high - low]
-            for gap in range(high - low):
-                row = layout.missing[low + gap]
-                overlap[gap] = _row_times(layout, piece, row, cell, stop, model, at)
-            solve_lower(nearby.row_start, nearby.factor, overlap)
-            for gap in range(high - low):
-                total -= overlap[gap] ** 2
-        cell = stop
+        stop, at = min(end, layout.runs[run, STOP]), place - first
+        low = nearby.first[place]
+        high = max(min(nearby.stop[stop - 1], low + len(nearby.vector)), low)
+        if high > low and (nearby.factored[0] != low or nearby.factored[1] != high):
+            factor_gaps(layout, low, high, nearby.row_start, nearby.factor)
+            nearby.factored[0], nearby.factored[1] = low, high
+        overlap, size = nearby.vector[: high - low], stop - place
+        for step in range(size + high - low):
+            row = place + step if step < size else layout.gaps[low + step - size]
+            product = _row_times(layout, run, row, place, stop, model, at)
+            if step < size:
+                total += model[at + step] * product
+            else:
+                overlap[step - size] = product if layout.run_of[row] == run else 0.0
+        _solve_lower(nearby.row_start, nearby.factor, overlap)
+        total -= dot(overlap, 0, overlap, 0, high - low)
+        place = stop
     return max(total, 0.0)
+
+
+@kernel
+def measure_models(
+    layout: Layout, nearby: Nearby, first: Integers, models: Floats, information: Floats
+) -> None:
+    """mᵀWm for short models that start at the given bins."""
+    for row in range(len(first)):
+        end = min(first[row] + models.shape[1], len(layout.run_of))
+        information[row] = local_information(layout, nearby, first[row], end, models[row])

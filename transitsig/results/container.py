@@ -7,11 +7,14 @@ import io
 import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import h5py
+import numpy as np
 
 from transitsig import __version__
+from transitsig.core.arrays import Records
 from transitsig.core.atomic import PathLike, check_writable, replacing
 from transitsig.core.errors import InputError, TransitsigError
 from transitsig.core.settings import Settings
@@ -31,17 +34,31 @@ def check_output(path: PathLike) -> None:
                 raise TransitsigError(f"will not overwrite {path}: it is not an HDF5 file")
 
 
+class Output(h5py.File):
+    """A labelled file in memory. h5py's usual calls would take a third as long as a search."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.image = io.BytesIO(_labelled(settings))
+        super().__init__(self.image, "r+")
+
+    def add(self, name: str, table: Records) -> None:
+        """HDF5 sets room aside for the rows, which are stored just as NumPy holds them."""
+        kind, space = _hdf5_type(table.dtype), h5py.h5s.create_simple(table.shape)
+        dataset = h5py.h5d.create(self.id, name.encode(), kind, space, dcpl=_set_aside())
+        if table.size:
+            self.image.seek(dataset.get_offset())
+            self.image.write(table.tobytes())
+
+
 @contextmanager
 def writing(
     path: PathLike, settings: Settings, input_checksums: Collection[str]
-) -> Iterator[h5py.File]:
+) -> Iterator[Output]:
     check_output(path)
-    image = io.BytesIO()
-    with h5py.File(image, "w") as file:
-        label(file, settings)
+    with Output(settings) as file:
         yield file
     with replacing(path, input_checksums) as output:
-        output.write(image.getbuffer())
+        output.write(file.image.getbuffer())
 
 
 @contextmanager
@@ -78,6 +95,28 @@ def label(file: h5py.File, settings: Settings) -> None:
 
 def stored_settings(file: h5py.File) -> Settings:
     return Settings().updated(json.loads(file.attrs["settings"]))
+
+
+@lru_cache(maxsize=16)
+def _labelled(settings: Settings) -> bytes:
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        label(file, settings)
+    return image.getvalue()
+
+
+@lru_cache(maxsize=1024)
+def _hdf5_type(dtype: np.dtype) -> h5py.h5t.TypeID:
+    return h5py.h5t.py_create(dtype, logical=True)
+
+
+@lru_cache
+def _set_aside() -> h5py.h5p.PropDCID:
+    options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    options.set_obj_track_times(False)  # so that equal results are equal files
+    options.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    options.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    return options
 
 
 def _check_intact(path: PathLike, file: h5py.File) -> None:

@@ -12,7 +12,7 @@ from transitsig.results.result import assemble
 def periodogram_of(data: Photometry, number: int) -> Records:
     """See `SearchResult.periodogram`."""
     lightcurve = data.alone(data.signal(number))
-    from transitsig.detect.periodogram import full_periodogram
+    from transitsig.pipeline import full_periodogram
 
     values = full_periodogram(lightcurve, star_of(data), data.result.settings)
     names = [item.name for item in COMPUTED["full_periodogram"]]

@@ -134,14 +134,10 @@ class SearchResult:
         with container.writing(path, self.settings, self.input_checksums) as file:
             self.store(file)
 
-    def store(self, file: h5py.File) -> None:
+    def store(self, file: container.Output) -> None:
         """Add the tables and curves to an open HDF5 file."""
-        # Compressing would take half as long as the search, and so would h5py's high-level calls.
         for name, table in (self.tables | self.curves).items():
-            table = np.ascontiguousarray(encoded(table))
-            kind, space = _hdf5_type(table.dtype), h5py.h5s.create_simple(table.shape)
-            dataset = h5py.h5d.create(file.id, name.encode(), kind, space, dcpl=_undated())
-            dataset.write(space, space, table, kind)
+            file.add(name, encoded(table))
 
     @classmethod
     def read(cls, path: PathLike) -> "SearchResult":
@@ -235,16 +231,3 @@ def _stored_dtype(dtype: np.dtype, text_widths: tuple[int, ...]) -> np.dtype:
 
 def decoded(table: Records) -> Records:
     return map_text(table, lambda values: np.array([text.decode() for text in values], str))
-
-
-@lru_cache(maxsize=1024)
-def _hdf5_type(dtype: np.dtype) -> h5py.h5t.TypeID:
-    return h5py.h5t.py_create(dtype, logical=True)
-
-
-@lru_cache
-def _undated() -> h5py.h5p.PropDCID:
-    """So that equal results are equal files."""
-    options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    options.set_obj_track_times(False)
-    return options

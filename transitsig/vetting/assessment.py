@@ -1,178 +1,217 @@
-"""Fit one signal, put it through the tests, and decide what it is."""
+"""Fit one signal, weigh the hypotheses, and name the one that wins."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from transitsig.core.arrays import Floats
 from transitsig.core.lightcurve import LightCurve
-from transitsig.core.star import Star
-from transitsig.inference.detection import Detection
-from transitsig.inference.fit import Solution, describe_fit, fit_transits, template_solution
-from transitsig.noise.events import Events
-from transitsig.vetting.binaries import (
-    deeper_half,
-    fitted_secondary,
-    is_twin,
-    occultation_limit,
-    odd_even_numbers,
-    shape_numbers,
-)
-from transitsig.vetting.features import brightening, secondary_eclipse
-from transitsig.vetting.flags import Evidence, disposition, fired_flags
-from transitsig.vetting.fold import Fold
-from transitsig.vetting.periods import allowed_periods, longest_ephemeris
-from transitsig.vetting.rows import Assessment, Transit, Verdict
-from transitsig.vetting.spacecraft import (
-    MOSTLY_SEEN,
-    centroid_shift,
-    instrumental_offset,
-    suspect_events,
-)
+from transitsig.core.limb_darkening import limb_darkening
+from transitsig.core.star import UNKNOWN_STAR, Star
+from transitsig.detect.detection import Detection
+from transitsig.detect.posterior import Posterior
+from transitsig.detect.train_kernel import FREQUENCY, Jitter
+from transitsig.fit.describe import describe_fit
+from transitsig.fit.result import TransitFit
+from transitsig.fit.solution import Solution, fit_transits
+from transitsig.fit.timing import Schedule, every_orbit, observed
+from transitsig.vetting import binaries
+from transitsig.vetting.artefacts import ln_defect_odds, ln_variability_odds
+from transitsig.vetting.flags import SHORT_DURATION, SIGNIFICANT, Case, fired_flags
+from transitsig.vetting.periods import allowed_periods, longest_multiple, seen_transits
+from transitsig.vetting.rows import Verdict, winner
+from transitsig.vetting.secondary import Feature, other_features
+from transitsig.vetting.spacecraft import centroid_shift, instrumental_offset, suspect_events
+from transitsig.vetting.transits import fitted_transits, unfitted_transits
 
-_TIMEABLE_SNR = 3.0
+_FITTABLE_SNR = 15.0  # of a secondary; the template would make a stronger one too shallow
+
+
+@dataclass(frozen=True)
+class Assessment:
+    fit: TransitFit
+    verdict: Verdict
+    transits: dict[str, Floats]  # the columns of `Transit`
+    eclipses: tuple[Solution, ...] = ()  # the transit, and any secondary that is significant
+
+
+def schedule_of(posterior: Posterior, template: Floats) -> Schedule:
+    times, delays = posterior.schedule(template)
+    period, epoch = template[:2].tolist()
+    numbers = np.rint((times - epoch) / period).astype(np.int64)
+    return Schedule(period, epoch, numbers, delays, float(template[FREQUENCY]))
+
+
+def unfitted(posterior: Posterior, detection: Detection, lightcurve: LightCurve) -> Assessment:
+    """The search's own values, for a peak that nobody will follow up."""
+    events, duration = posterior.events, detection.ephemeris.duration
+    schedule = observed(events, schedule_of(posterior, detection.template), duration)
+    transits = unfitted_transits(events, lightcurve, schedule, duration)
+    time_width, stretch_width = detection.widths
+    weight = np.nan_to_num(transits["depth_err_ppm"] ** -2) + 1e-300
+    fit = TransitFit.of(
+        schedule.covariance(weight / weight.sum() / time_width**2, duration),
+        period_days=schedule.period,
+        epoch=schedule.epoch,
+        duration_hours=24 * duration,
+        duration_err_hours=24 * duration * stretch_width,
+        depth_ppm=1e6 * detection.depth,
+        depth_err_ppm=1e6 * detection.depth / detection.snr if detection.snr > 0 else math.nan,
+    )
+    return Assessment(fit, Verdict(disposition="not_significant"), transits)
 
 
 def assess(
-    events: Events,
+    posterior: Posterior,
     detection: Detection,
     lightcurve: LightCurve,
-    star: Star,
-    significant: bool,
-    period_limits: tuple[float | None, float | None] = (None, None),
+    start: Solution | None = None,
+    held: bool = False,
 ) -> Assessment:
-    """The fit, the verdict and the transits of a signal. `events` holds no other signal.
+    """The fit, the verdict and the transits of a signal. The data hold no other signal.
 
-    The period may come out as a multiple of the search's, but a candidate's stays within
-    `period_limits`, which are those that the user gave.
+    The period may come out as a multiple of the search's, but a planet's stays within the limits.
+    `start` is an earlier fit. With `held` the times stay those of the detection.
     """
+    events, star = posterior.events, posterior.plan.star
+    mission = max(lightcurve.segments, key=lambda part: len(part.time) * part.cadence).mission
+    darkening = limb_darkening(star.teff, star.logg, mission)
 
-    def is_allowed(period: float) -> bool:
-        return (period_limits[0] or 0) <= period <= (period_limits[1] or math.inf)
+    def fit(schedule: Schedule, like: Solution) -> Solution:
+        return fit_transits(events, schedule, like.duration, like.depth, darkening)
 
-    def searched() -> Solution:
-        return template_solution(events, detection.ephemeris, detection.depth)
+    if start:
+        solution = fit(start.schedule, start)
+    else:
+        schedule = replace(schedule_of(posterior, detection.template), held=held)
+        duration = detection.ephemeris.duration
+        solution = fit_transits(events, schedule, duration, detection.depth, darkening)
+    multiple = longest_multiple(solution)
+    if not held and 1 < multiple <= posterior.prior.highest_period / solution.schedule.period:
+        first = solution.schedule.numbers[seen_transits(solution)][0]
+        solution = fit(solution.schedule.from_transit(int(first), multiple), solution)
 
-    if not significant:
-        solution, verdict = searched(), _verdict(disposition="not_significant")
-        return Assessment(
-            describe_fit(solution, star), verdict, _transits(events, solution, lightcurve)
-        )
-
-    first = fit_transits(events, detection.ephemeris, detection.depth)
-    solution, transits, case = _vet(events, first, lightcurve, star)
-    longest = longest_ephemeris(solution)
-    is_longer = longest.period > solution.ephemeris.period
-    if disposition(case) == "candidate" and is_longer and is_allowed(longest.period):
-        longer = fit_transits(events, longest, solution.model.depth[0])
-        solution, transits, case = _vet(events, longer, lightcurve, star)
-
-    decided = disposition(case)
-    if decided == "candidate" and not is_allowed(case.fit.period_days):
-        periods = case.numbers.allowed_periods_days or _as_text([case.fit.period_days])
-        solution = first if is_allowed(first.ephemeris.period) else searched()
-        numbers = replace(case.numbers, allowed_periods_days=periods)
-        case = replace(case, numbers=numbers, fit=describe_fit(solution, star))
-        transits = _transits(events, solution, lightcurve)
-    verdict = replace(case.numbers, disposition=decided, flags=",".join(fired_flags(case)))
-    return Assessment(case.fit, verdict, transits)
-
-
-def _vet(
-    events: Events, solution: Solution, lightcurve: LightCurve, star: Star
-) -> tuple[Solution, tuple[Transit, ...], Evidence]:
-    """When odd and even transits differ, the deeper ones are fitted again at twice the period."""
-    odd_even = odd_even_numbers(solution)
-    half = deeper_half(solution, odd_even)
-    if half is not None:
-        solution = fit_transits(events, half.ephemeris, half.depth)
-    transits = _transits(events, solution, lightcurve)
-    case = _gather(events, solution, lightcurve, star, transits, odd_even)
-    return solution, transits, replace(case, has_companion=bool(half and half.has_companion))
+    odd_even = binaries.odd_and_even(solution)
+    # Two unlike events say nothing of a period: they may as well be two planets' single transits.
+    if odd_even.alternates and np.count_nonzero(solution.depths.weight) > 2 and not held:
+        deeper = int(odd_even.odd_depth_ppm > odd_even.even_depth_ppm)
+        others = solution.depths.only(solution.schedule.numbers % 2 != deeper)
+        has_companion = others.widened().snr > SIGNIFICANT
+        if has_companion or 2 * solution.schedule.period <= posterior.prior.highest_period:
+            doubled = replace(solution.schedule, free=False).from_transit(deeper, 2)
+            solution = fit(
+                replace(doubled, delays=doubled.delays * bool(doubled.frequency)), solution
+            )
+            odd_even = odd_even if has_companion else binaries.odd_and_even(solution)
+    elif np.count_nonzero(solution.depths.weight) <= 2:
+        odd_even = replace(odd_even, odd_even_depth_sigma=math.nan)
+    return _weigh(replace(posterior, jitter=Jitter()), detection, lightcurve, solution, odd_even)
 
 
-def _as_text(periods: Iterable[float]) -> str:
-    return " ".join(f"{period:.5f}" for period in periods)
-
-
-def _verdict(**known: Any) -> Verdict:
-    blank: dict[str, Any] = {
-        field.name: "" if field.type is str else math.nan for field in fields(Verdict)
-    }
-    return Verdict(**(blank | known))
-
-
-def _gather(
-    events: Events,
-    solution: Solution,
+def _weigh(
+    posterior: Posterior,
+    detection: Detection,
     lightcurve: LightCurve,
-    star: Star,
-    transits: tuple[Transit, ...],
-    odd_even: dict[str, float],
-) -> Evidence:
-    ephemeris, depths = solution.ephemeris, solution.depths
-    suspect = np.array([transit.suspect for transit in transits])
-    whole = np.array([transit.coverage > MOSTLY_SEEN for transit in transits])
-    fit, fold = describe_fit(solution, star), Fold(events, solution)
-    secondary = fitted_secondary(events, solution, secondary_eclipse(fold))
-    bump = brightening(fold)
-    snr = max(depths.snr, 1.0)
-    energies = np.maximum(depths.each_snr, 0) ** 2
-    shares = energies / max(energies.sum(), 1.0)
-    shift, offset, offset_err = centroid_shift(lightcurve, solution)
-    central = star.central_duration(ephemeris.period) * (1 + fit.radius_ratio)
-    numbers = _verdict(
-        **odd_even,
-        **shape_numbers(solution),
+    solution: Solution,
+    odd_even: binaries.OddEven,
+) -> Assessment:
+    events, nearby, depths = posterior.events, solution.nearby, solution.depths
+    period, duration = solution.schedule.period, solution.duration
+    fit, star = describe_fit(solution, posterior), posterior.plan.star
+    rest = events.with_weighted(nearby.residual / events.inverse_variance(nearby.duration))
+    secondary, bump = other_features(replace(posterior, events=rest), solution)
+    eclipses, weighed_secondary, is_twin = (solution,), np.zeros(len(events.bins)), False
+    if secondary.sigma > SIGNIFICANT - 1 and secondary.snr > SIGNIFICANT + 1:
+        second, secondary = _fit_secondary(replace(posterior, events=rest), solution, secondary)
+        weighed_secondary, is_twin = second.nearby.weighed, _is_twin(solution, second, secondary)
+        eclipses += (second,) * (secondary.sigma > SIGNIFICANT)
+
+    transits = fitted_transits(events, lightcurve, solution)
+    suspect_time = suspect_events(events, lightcurve, events.bins.time[::7], duration).mean()
+    offset = instrumental_offset(lightcurve, period)
+    ln_defects = ln_defect_odds(
+        events, solution, detection.ln_false_alarms, transits["suspect"], max(suspect_time, 0.01),
+        offset < 1,
+    )  # fmt: skip
+    ln_variability, sinusoid_ratio = ln_variability_odds(
+        events, solution, weighed_secondary, bump, detection.ln_trials
+    )
+    duration_ratio = duration / (star.central_duration(period) * (1 + fit.radius_ratio))
+    host = _believable(star, period, float(duration_ratio))
+    occultation, centroid = (
+        binaries.occultation_limit(solution, host),
+        centroid_shift(lightcurve, solution),
+    )
+    ln_binary = binaries.ln_binary_odds(
+        solution, host, odd_even, Feature() if is_twin else secondary, occultation, centroid
+    )
+
+    shares = np.maximum(depths.each_snr, 0) ** 2
+    shares /= max(shares.sum(), 1.0)
+    periods, chances = allowed_periods(posterior, solution)
+    numbers = Verdict(
+        disposition=winner(ln_binary, max(ln_variability, ln_defects)),
+        ln_bayes_binary=ln_binary,
+        ln_bayes_variability=ln_variability,
+        ln_bayes_defects=ln_defects,
+        **asdict(odd_even),
+        **binaries.shape_numbers(solution),
         secondary_phase=secondary.phase,
         secondary_duration_hours=24 * secondary.duration,
         secondary_depth_ppm=1e6 * secondary.depth,
         secondary_depth_err_ppm=1e6 * secondary.depth_err,
         secondary_sigma=secondary.sigma,
-        occultation_limit_ppm=1e6 * occultation_limit(fit, star),
-        duration_ratio=float(ephemeris.duration / central),
-        sinusoid_ratio=fold.wave_ratio(snr**2),
-        brightening_ratio=bump.snr / snr,
+        occultation_limit_ppm=1e6 * occultation,
+        duration_ratio=float(duration_ratio),
+        sinusoid_ratio=sinusoid_ratio,
+        brightening_ratio=bump.snr / max(depths.snr, 1.0),
         strongest_event_share=float(shares.max()),
         depth_scatter_sigma=depths.scatter_sigma(),
-        timing_scatter_sigma=solution.delays.scatter_sigma(),
-        suspect_event_share=float(shares @ suspect),
-        instrumental_period_offset=instrumental_offset(lightcurve, ephemeris.period),
-        centroid_shift_sigma=shift,
-        centroid_offset_pixels=offset,
-        centroid_offset_err_pixels=offset_err,
-        allowed_periods_days=_as_text(allowed_periods(events, solution)),
+        timing_scatter_sigma=replace(
+            solution.delays, design=solution.delays.design[:, :2]
+        ).scatter_sigma(),
+        suspect_event_share=float(shares @ transits["suspect"]),
+        instrumental_period_offset=offset,
+        centroid_shift_sigma=centroid[0],
+        centroid_offset_pixels=centroid[1],
+        centroid_offset_err_pixels=centroid[2],
+        allowed_periods_days=" ".join(f"{each:.5f}" for each in periods),
+        allowed_period_probabilities=" ".join(f"{each:.3g}" for each in chances),
     )
-    return Evidence(
-        numbers=numbers,
-        fit=fit,
-        star=star,
-        transits=len(transits),
-        typical_snr=depths.only(whole).snr / math.sqrt(len(transits)),
-        snr_without_strongest=depths.without_strongest().snr,
-        snr_without_suspects=depths.only(~suspect).snr,
-        brightening_snr=bump.snr,
-        secondary_is_twin=is_twin(events, solution, secondary),
+    flags = fired_flags(Case(numbers, fit, star, bump.snr, is_twin))
+    return Assessment(fit, replace(numbers, flags=flags), transits, eclipses)
+
+
+def _believable(star: Star, period: float, duration_ratio: float) -> Star:
+    """The star, unless its header describes one that cannot have this orbit or transit."""
+    impossible = star.orbit_size(period) < 1.5 or duration_ratio < SHORT_DURATION
+    return replace(UNKNOWN_STAR, teff=star.teff) if impossible and star.source == "header" else star
+
+
+def _fit_secondary(rest: Posterior, solution: Solution, dip: Feature) -> tuple[Solution, Feature]:
+    primary = every_orbit(rest.events, solution.schedule)
+    strong = dip.depth > _FITTABLE_SNR * dip.depth_err
+    schedule = replace(
+        primary, epoch=primary.epoch + dip.phase * primary.period, free=False, held=not strong
+    )
+    second = fit_transits(
+        rest.events, schedule, dip.duration, dip.depth, solution.model.limb_darkening
+    )
+    if not strong:
+        return second, dip
+    depths = second.depths.widened()
+    phase = (second.schedule.epoch - primary.epoch) / primary.period % 1
+    return second, replace(
+        dip, phase=phase, duration=second.duration, depth=depths.mean, depth_err=depths.error
     )
 
 
-def _transits(events: Events, solution: Solution, lightcurve: LightCurve) -> tuple[Transit, ...]:
-    schedule, depths, delays = solution.schedule, solution.depths, solution.delays
-    duration = solution.ephemeris.duration
-    timed = (depths.each_snr > _TIMEABLE_SNR) & (delays.weight > (4 / duration) ** 2)
-    measured = depths.weight > 0
-    columns = {
-        "number": schedule.numbers,
-        "time": schedule.predicted + delays.values * timed,
-        "time_err_days": np.where(timed, delays.weight, np.nan) ** -0.5,
-        "timing_offset_minutes": np.where(timed, 1440 * delays.values, np.nan),
-        "depth_ppm": np.where(measured, 1e6 * depths.values, np.nan),
-        "depth_err_ppm": 1e6 * np.where(measured, depths.weight, np.nan) ** -0.5,
-        "snr": depths.each_snr,
-        "coverage": events.measure(schedule.times, duration)[2],
-        "suspect": suspect_events(events, lightcurve, schedule.times, duration),
-    }
-    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
-    return tuple(Transit(**dict(zip(columns, row, strict=True))) for row in rows)
+def _is_twin(solution: Solution, second: Solution, dip: Feature) -> bool:
+    """Whether a secondary cannot be told from the primary, so that the period may be half."""
+    first, other = solution.depths.widened(), second.depths.widened()
+    depth_err = math.hypot(first.error, other.error, 0.02 * first.mean)
+    late = abs(dip.phase - 0.5) * solution.schedule.period
+    time_err = math.hypot(solution.delays.error, second.delays.error, 0.02 * solution.duration)
+    alike = abs(first.mean - other.mean) < SIGNIFICANT * depth_err and late < SIGNIFICANT * time_err
+    return bool(alike and dip.sigma > SIGNIFICANT and other.mean > first.mean / 2)

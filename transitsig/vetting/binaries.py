@@ -1,97 +1,59 @@
-"""Signs of a stellar companion: alternating eclipses, a V shape, and too bright a day side."""
+"""The odds of a stellar companion: its size, alternating eclipses, a bright day side, a blend."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_ndtr, ndtr
 
-from transitsig.core.star import Star
-from transitsig.core.transit import Ephemeris
-from transitsig.inference.fit import Solution, fit_transits
-from transitsig.inference.fit_result import TransitFit
-from transitsig.noise.events import Events
-from transitsig.vetting.features import Feature
-from transitsig.vetting.flags import SIGNIFICANT
+from transitsig.core.star import EARTH_RADII_PER_SUN, Star, density_of_orbit
+from transitsig.fit.solution import Solution
+from transitsig.vetting.secondary import Feature
 
+LARGEST_PLANET = 26.0  # Earth radii: the most inflated giants have 22
+_LN_SIZE_SPREAD = 0.15
+# Binaries for each planet, in an equal range of ln(size): with a star's size, and with a planet's.
+_STAR_SIZED, _PLANET_SIZED = 0.25, 0.03
+SLOWEST_ORBIT = 1.5  # an eccentric planet's duration over a circular one's
+_TYPICAL_RADIUS, _LN_RADIUS_SPREAD = 0.9, 0.45  # of a star that nothing is known of
+_LN_OCCAM = 2.0  # what a binary pays for the free size of each of its signs
+_BLEND_PIXELS = 1.5
 _PLANCK_KELVIN = 14388 / 0.9  # hc / kλ at the red end of the Kepler and TESS bands
-_FITTABLE_SNR = 15.0
 _HOT_STAR = 7000.0  # K, assumed when the temperature is unknown
 _BRIGHTEST_DAY_SIDE = 0.25  # surface brightness relative to the star's
-# Odd and even transits meet the cells at different phases, and the model is only this good there.
+# Odd and even transits meet the bins at different phases, and the model is only this good there.
 _DEPTH_FLOOR = 1e-3  # depths
 _TIMING_FLOOR = 0.01  # exposures
 
 
 @dataclass(frozen=True)
-class Half:
-    """Every other transit of a signal."""
+class OddEven:
+    odd_depth_ppm: float
+    even_depth_ppm: float
+    odd_even_depth_sigma: float
+    odd_even_timing_sigma: float
 
-    ephemeris: Ephemeris
-    depth: float
-    has_companion: bool  # the transits left out are real too
+    @property
+    def ln_bayes_factor(self) -> float:
+        """For eclipses that alternate."""
+        sigmas = [s for s in (self.odd_even_depth_sigma, self.odd_even_timing_sigma) if s > 0]
+        return max(sigmas, default=0.0) ** 2 / 2 - _LN_OCCAM
+
+    @property
+    def alternates(self) -> bool:
+        return self.ln_bayes_factor + math.log(_PLANET_SIZED / 2) > 0
 
 
-def odd_even_numbers(solution: Solution) -> dict[str, float]:
+def odd_and_even(solution: Solution) -> OddEven:
     odd = solution.schedule.numbers % 2 == 1
     depths, delays = solution.depths.without_outlier(odd), solution.delays.without_outlier(odd)
-    depth, duration = solution.model.depth[0], solution.ephemeris.duration
     timing_floor = _TIMING_FLOOR * solution.nearby.exposure.mean()
-    return {
-        "odd_depth_ppm": 1e6 * depths.only(odd).mean,
-        "even_depth_ppm": 1e6 * depths.only(~odd).mean,
-        "odd_even_depth_sigma": depths.contrast(odd, depth, _DEPTH_FLOOR * depth),
-        "odd_even_timing_sigma": delays.contrast(odd, duration / 2, timing_floor),
-    }
-
-
-def deeper_half(solution: Solution, odd_even: dict[str, float]) -> Half | None:
-    """The deeper transits at twice the period, if odd and even ones differ."""
-    # Two unlike events say nothing of a period: they may as well be two planets' single transits.
-    if np.count_nonzero(solution.depths.weight) < 3 or not _alternates(odd_even):
-        return None
-    schedule, ephemeris = solution.schedule, solution.ephemeris
-    parity = int(odd_even["odd_depth_ppm"] > odd_even["even_depth_ppm"])
-    deeper = schedule.numbers % 2 == parity
-    has_companion = solution.depths.only(~deeper).widened().snr > SIGNIFICANT
-    if np.count_nonzero(solution.depths.weight[deeper]) < 2 and not has_companion:
-        return None
-    delay = np.clip(solution.delays.only(deeper).mean, -ephemeris.duration, ephemeris.duration)
-    epoch = ephemeris.epoch + parity * ephemeris.period + float(np.nan_to_num(delay))
-    doubled = Ephemeris(2 * ephemeris.period, epoch, ephemeris.duration)
-    return Half(doubled, solution.depths.only(deeper).mean, has_companion)
-
-
-def fitted_secondary(events: Events, solution: Solution, dip: Feature) -> Feature:
-    """A strong secondary with its own shape, which the template would make too shallow."""
-    if not (dip.sigma > SIGNIFICANT and dip.depth > _FITTABLE_SNR * dip.depth_err):
-        return dip
-    nearby, primary, flux = solution.nearby, solution.ephemeris, events.noise.flux.copy()
-    flux[nearby.cells] -= nearby.basis[0]
-    rest = Events(replace(events.noise, flux=flux), reference=events)
-    start = Ephemeris(primary.period, primary.epoch + dip.phase * primary.period, dip.duration)
-    fitted = fit_transits(rest, start, dip.depth)
-    depths = fitted.depths.widened()
-    return replace(
-        dip,
-        phase=(fitted.ephemeris.epoch - primary.epoch) / primary.period % 1,
-        duration=fitted.ephemeris.duration,
-        depth=depths.mean,
-        depth_err=depths.error,
+    return OddEven(
+        1e6 * depths.only(odd).mean,
+        1e6 * depths.only(~odd).mean,
+        depths.contrast(odd, solution.depth, _DEPTH_FLOOR * solution.depth),
+        delays.contrast(odd, solution.duration / 2, timing_floor),
     )
-
-
-def is_twin(events: Events, solution: Solution, dip: Feature) -> bool:
-    """Whether a secondary cannot be told from the primary, so that the period may be half."""
-    ephemeris, depth = solution.ephemeris, float(solution.model.depth[0])
-    halfway = abs(dip.phase - 0.5) * ephemeris.period < ephemeris.duration / 2
-    if not (halfway and dip.sigma > SIGNIFICANT and dip.depth > depth / 2):
-        return False
-    halved = fit_transits(events, replace(ephemeris, period=ephemeris.period / 2), depth)
-    return not _alternates(odd_even_numbers(halved))
-
-
-def _alternates(odd_even: dict[str, float]) -> bool:
-    return any(odd_even[f"odd_even_{kind}_sigma"] > SIGNIFICANT for kind in ("depth", "timing"))
 
 
 def shape_numbers(solution: Solution) -> dict[str, float]:
@@ -105,14 +67,62 @@ def shape_numbers(solution: Solution) -> dict[str, float]:
     }
 
 
-def occultation_limit(fit: TransitFit, star: Star) -> float:
+def chance_of_planet_size(radius_ratio: np.ndarray, density: np.ndarray, star: Star) -> float:
+    """Over equally likely shapes, each with the stellar density that it implies."""
+    known = not math.isnan(star.radius)
+    radius, own = (star.radius, star.density) if known else (_TYPICAL_RADIUS, star.density)
+    # An eclipse that takes too long for the star is that of a larger star.
+    slack = SLOWEST_ORBIT if known else 1.0
+    radius = radius * np.maximum((own / density) ** (1 / 3) / slack, 1)
+    spread = math.hypot(star.ln_radius_err if known else _LN_RADIUS_SPREAD, _LN_SIZE_SPREAD)
+    ln_room = np.log(LARGEST_PLANET / (radius_ratio * radius * EARTH_RADII_PER_SUN))
+    return float(ndtr(ln_room / spread).mean())
+
+
+def ln_size_odds(small: float) -> float:
+    """Binary over planet, from the chance that the body has a planet's size."""
+    return math.log((_STAR_SIZED * (1 - small) + _PLANET_SIZED) / (small + 1e-12))
+
+
+def ln_binary_odds(
+    solution: Solution,
+    star: Star,
+    odd_even: OddEven,
+    secondary: Feature,
+    occultation: float,
+    centroid: tuple[float, float, float],
+) -> float:
+    """Binary over planet. A binary may show each sign or not; a planet only a faint day side."""
+    posterior = solution.posterior
+    assert posterior is not None
+    nodes = posterior.nodes
+    density = density_of_orbit(posterior.at_draws(nodes.orbit_size), nodes.period)
+    ln_odds = ln_size_odds(
+        chance_of_planet_size(posterior.at_draws(nodes.radius_ratio), density, star)
+    )
+
+    ln_dip, ln_day_side = -secondary.ln_chance - 1, -math.inf
+    if secondary.depth > 0:
+        # A close planet's orbit is nearly circular, and its day side no brighter than this.
+        error = math.hypot(secondary.depth_err, 0.15 * occultation)
+        ln_day_side = float(log_ndtr((occultation - secondary.depth) / error))
+        apart = abs(secondary.phase - 0.5) * nodes.period / solution.duration
+        ln_day_side += ln_dip + math.log(0.5 if apart < 1 else 0.05)
+    shift, offset, offset_err = centroid
+    blended = min((offset - _BLEND_PIXELS) / offset_err, shift) if offset > _BLEND_PIXELS else 0.0
+    signs = np.array([ln_dip, odd_even.ln_bayes_factor, max(blended, 0) ** 2 / 2 - _LN_OCCAM])
+    ln_signs = np.logaddexp.reduce([0.0, *(signs + math.log(0.5))])
+    return float(ln_odds + ln_signs - np.logaddexp(0, ln_day_side))
+
+
+def occultation_limit(solution: Solution, star: Star) -> float:
     """Light from a day side that both reflects everything and keeps all its heat."""
-    size = float(star.orbit_size(fit.period_days))
-    if fit.impact + fit.radius_ratio < 1:  # then the fit can correct a wrong stellar density
-        size = min(size, fit.a_over_rstar)
+    model, size = solution.model, float(star.orbit_size(solution.schedule.period))
+    if model.impact[0] + model.radius_ratio[0] < 1:  # then the fit can correct a wrong density
+        size = min(size, model.orbit_size[0])
     size = max(size / 1.2, 1.5)  # room for the errors of either estimate
     teff = star.teff if star.teff > 1000 else _HOT_STAR
     day_side = teff * (2 / 3) ** 0.25 / math.sqrt(size)
     thermal = math.exp(_PLANCK_KELVIN * (1 / teff - 1 / day_side))
     thermal *= math.expm1(-_PLANCK_KELVIN / teff) / math.expm1(-_PLANCK_KELVIN / day_side)
-    return 1e-6 * fit.depth_ppm * min(size**-2 + thermal, _BRIGHTEST_DAY_SIDE)
+    return solution.depth * min(size**-2 + thermal, _BRIGHTEST_DAY_SIDE)

@@ -7,8 +7,8 @@ import numpy as np
 from transitsig.core.arrays import Booleans, Floats
 from transitsig.core.lightcurve import LightCurve, Segment
 from transitsig.core.transit import Ephemeris
-from transitsig.inference.fit import Solution
-from transitsig.noise.events import Events
+from transitsig.events.matched_filter import Events
+from transitsig.fit.solution import Solution
 
 MOSTLY_SEEN = 0.75  # of a transit: enough to tell it from a ramp into a gap
 _LONG_GAP = 0.3  # days; the spacecraft turned away, and needs time to settle
@@ -29,10 +29,9 @@ def suspect_events(
     events: Events, lightcurve: LightCurve, times: Floats, duration: float
 ) -> Booleans:
     """Which events lie at the edge of a long gap or on a momentum dump, or are partly missing."""
-    cells = events.noise.cells
-    observed = cells.time[cells.observed]
-    last = np.flatnonzero(np.diff(observed) > _LONG_GAP + cells.exposure.max())
-    edges = observed[np.sort(np.r_[0, last, last + 1, len(observed) - 1])]
+    observed = events.bins.time[events.bins.observed]
+    last = (observed[1:] - observed[:-1] > _LONG_GAP + events.series.spacing.max()).nonzero()[0]
+    edges = observed[np.sort(np.concatenate([[0, len(observed) - 1], last, last + 1]))]
     suspect = _any_within(edges, times, duration / 2 + _SETTLING)
     suspect |= events.measure(times, duration)[2] < MOSTLY_SEEN
     dumps = np.concatenate([segment.momentum_dumps for segment in lightcurve.segments])

@@ -1,0 +1,124 @@
+"""A peak's significance: its Bayes factor, and the p-value that follows (eq. 23, 30)."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from transitsig.core.arrays import Floats
+from transitsig.core.columns import column
+from transitsig.core.transit import Ephemeris
+from transitsig.detect import swings
+from transitsig.detect.chains import periods_that_wander
+from transitsig.detect.harmonics import SMOOTH, TRUSTED_SNR, against_variability
+from transitsig.detect.posterior import Posterior, ln_integral
+from transitsig.detect.train_kernel import DURATION, FREQUENCY, PERIOD
+from transitsig.stats.significance import (
+    ln_false_alarms,
+    ln_trials_factor,
+    log_p_from_false_alarms,
+    sigma_from_log_p,
+)
+from transitsig.stats.volume import Integrator
+
+_LATTICE_POINTS = 96  # good to about 15%
+_MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
+import os
+
+_CLUMPING = float(os.environ.get("CL", 1e9))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detection:
+    template: Floats  # of the search; the fit has the final values
+    depth: float
+    single_snr: float  # of a typical transit
+    widths: tuple[float, float]  # expected of the peak, in time and ln(duration)
+    ln_false_alarms: float
+    ln_loudness: float  # ln B with no cap on what each transit adds
+    ln_trials: float
+    snr: float = column("Matched-filter signal-to-noise ratio of the whole train (eq. 36).")
+    n_transits: int = column("Transits that have data for at least half their length.")
+    ln_bayes_factor: float = column("ln B>1 under the chosen noise model.")
+    p_value: float = column("Chance that this star's noise gives so good a peak in the search.")
+    log10_p_value: float = column("Its logarithm, which stays finite when it underflows.")
+    sigma: float = column("The same as a one-sided normal deviate; 0 if p is above one half.")
+    p_value_gaussian: float = column("The p-value if the cleaned data were Gaussian noise.")
+    null_trials: int = column("Searches that were run with jittered templates.", 0)
+    null_trials_significant: int = column("How many of them gave a p-value below alpha.", 0)
+    null_trials_candidates: int = column("How many of those would pass as a planet.", 0)
+    p_value_empirical: float = column(
+        "(1 + trials that beat this row) / (1 + trials), or NaN.", math.nan
+    )
+    p_value_empirical_is_bound: bool = column(
+        "No trial beat this row: the value is an upper bound.", False
+    )
+
+    @property
+    def ephemeris(self) -> Ephemeris:
+        return Ephemeris(*self.template[:3].tolist())
+
+    def with_significance_of(self, other: "Detection") -> "Detection":
+        names = "ln_false_alarms", "ln_bayes_factor", "p_value", "log10_p_value", "sigma"
+        return replace(self, **{name: getattr(other, name) for name in names})
+
+
+def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> Detection:
+    """Judge the peak whose top is at this template."""
+    events, (posterior, weighed) = posterior.events, posterior.exact(template)
+    train = posterior.measure(template)
+    energy, snr = float(train.energy[0]), float(train.snr[0])
+    ln_bayes, ln_gaussian = float(train.ln_mass[0]), float(train.ln_mass[0]) + snr**2 / 2 - energy
+    # Strong transits all lie equally far out in p₀, whose peak is then a plateau. Their volume is
+    # taken as that of any other peak of this energy.
+    strong = events.noise.empirical and train.single_snr[0] > events.tails.strong_snr
+    integrated = math.isfinite(ln_bayes) and not strong and not template[FREQUENCY]
+    if integrated and ln_false_alarms(ln_bayes, energy) > 3 * math.log(_MARGINAL[0]):
+        _, trains, ln_volumes = posterior.sample(template, train, _LATTICE_POINTS)
+        ln_bayes = ln_integral(trains.energy, trains, ln_volumes)
+        ln_gaussian = ln_integral(np.maximum(trains.snr, 0) ** 2 / 2, trains, ln_volumes)
+
+    ln_factor = 0.0
+    if template[FREQUENCY]:
+        ln_factor = swings.ln_swing_factor(posterior, template, train)
+    elif (limits := periods_that_wander(posterior))[0] < limits[1]:
+        ln_factor = math.log1p(-swings.SHARE)
+    ln_loudness, ln_gaussian = float(train.ln_loudness[0]) + ln_factor, ln_gaussian + ln_factor
+    if events.noise.empirical and not strong and snr > 0:
+        duration, information = template[DURATION], float(train.root[0]) ** 2
+        data = -events.weighted(duration)
+        rivalry = against_variability(
+            events, template[PERIOD], duration, data, weighed, snr, information, SMOOTH
+        )
+        # Either rival may explain the peak: the star's glitches, or its variability.
+        ln_factor += min(rivalry.energy - min(energy, snr**2 / 2, TRUSTED_SNR**2 / 2), 0)
+
+    expected = math.exp(min(ln_false_alarms(ln_bayes + ln_factor, energy), 700))
+    if integrated and (integrator != "grid" or _MARGINAL[0] < expected < _MARGINAL[1]):
+        ln_bayes = posterior.ln_bayes_factor(template, integrator)
+    ln_expected = ln_false_alarms(ln_bayes + ln_factor, energy)
+    log_p = _log_p(ln_expected)
+    log_p_gaussian = _log_p(ln_false_alarms(ln_gaussian, snr**2 / 2))
+    return Detection(
+        template=template,
+        depth=float(train.depth[0]),
+        single_snr=float(train.single_snr[0]),
+        widths=(float(train.time_width[0]), float(train.ln_duration_width[0])),
+        ln_false_alarms=ln_expected,
+        ln_loudness=ln_loudness,
+        ln_trials=ln_trials_factor(ln_bayes, energy),
+        snr=snr,
+        n_transits=int(train.observed[0]),
+        ln_bayes_factor=ln_bayes + ln_factor,
+        p_value=math.exp(log_p),
+        log10_p_value=log_p / math.log(10),
+        sigma=max(sigma_from_log_p(log_p), 0.0),
+        p_value_gaussian=math.exp(log_p_gaussian if events.noise.empirical else log_p),
+    )
+
+
+def _log_p(ln_expected: float) -> float:
+    """Eq. 30, for false alarms that come in clumps: a star with one high peak tends to have more."""
+    if ln_expected > -20:
+        ln_expected = math.log(_CLUMPING * np.logaddexp(0, ln_expected - math.log(_CLUMPING)))
+    return log_p_from_false_alarms(ln_expected)

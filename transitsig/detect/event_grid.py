@@ -1,0 +1,112 @@
+"""Single events of one duration at evenly spaced times, as the scans read them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from transitsig.core.arrays import Floats, Integers, ranges
+from transitsig.core.compiled import kernel
+from transitsig.detect.posterior import Posterior
+from transitsig.detect.train_kernel import Problem, jitter_at
+from transitsig.events.kernels import Scratch, locate_duration, measure_event
+from transitsig.events.tabulation import slots_near
+from transitsig.events.tails import density, tail_weights
+
+_CORE = 2.5  # within this SNR every star's events are normal
+_OWN_EVENTS = 3  # so many of the star's large events may be the planet's
+
+
+@dataclass(frozen=True)
+class EventGrid:
+    duration: float
+    origin: float
+    step: float
+    slots: Integers  # the times origin + slot · step that are near any data
+    stretches: Integers  # rows of the first and last slot of each part
+    snr: Floats  # the normal deviate that is as surprising: glitches count for less
+    root: Floats  # √D, over its typical value
+    events: float  # how many slots' worth of data
+    largest: float  # of snr · root
+
+    def most_rows(self, period: int) -> int:
+        """That can hold data, when the slots are cut into rows of this length."""
+        return min(
+            self.slots[-1] // period + 1, len(self.slots) // period + 2 * len(self.stretches)
+        )
+
+    def scores(self, expected: float, terms: int, series: Integers) -> float:
+        """Write each event's log likelihood ratio over `expected` in 16 bits; return the unit.
+
+        The sum of `terms` must fit. With thousands that takes clipping, which then costs little,
+        as a signal that reaches the clip is strong many times over.
+        """
+        clip = min(self.largest + expected, max(12000 / terms, 1.5))
+        unit = clip * terms / (32767 - terms / 2) if terms < 30000 else clip
+        _quantise(self.slots, self.snr, self.root, expected, clip, 1 / unit, series)
+        return unit
+
+
+def event_grid(posterior: Posterior, duration: float, step: float) -> EventGrid:
+    events, problem = posterior.events, posterior.problem
+    reach = duration / 2 + problem.jitter.block / 4 * (len(problem.jitter.shifts) > 0)
+    low, stop = slots_near(events.bins.spans, events.series, np.array([reach]), np.array([step]))[
+        :, 0
+    ]
+    slots, out = ranges(low, stop), np.empty((2, (stop - low).sum()), dtype=np.float32)
+    count, largest = _fill(problem, slots, step, duration, events.scratch(duration), out[0], out[1])
+    stretches = np.array([low, stop - 1]).T[stop > low].copy()
+    return EventGrid(duration, events.series.origin, step, slots, stretches, *out, count, largest)
+
+
+@kernel
+def _fill(
+    problem: Problem,
+    slots: Integers,
+    step: float,
+    duration: float,
+    scratch: Scratch,
+    snr: Floats,
+    root: Floats,
+) -> tuple[float, float]:
+    series, empirical = problem.series, len(problem.tails.entries) > 0
+    below, upper = locate_duration(problem.tables, duration, scratch.stationary)
+    shoulder = glitch = 0.0
+    if empirical:
+        shoulder, glitch, _ = tail_weights(problem.tails, below, upper, _OWN_EVENTS, _OWN_EVENTS)
+    count, total, largest = 1e-9, 1e-300, 0.0
+    for event in range(len(slots)):
+        time = series.origin + step * slots[event]
+        time += jitter_at(problem.jitter, series.origin, time)
+        overlap, information, covered, near_gap = measure_event(
+            series, problem.tables, time, duration, below, upper, scratch
+        )
+        root[event] = np.sqrt(information)
+        own = overlap / root[event] if information > 0 else 0.0
+        if empirical and abs(own) > _CORE:
+            odds = density(0.0, near_gap, shoulder, glitch) / density(
+                own, near_gap, shoulder, glitch
+            )
+            own = np.sign(own) * min(np.sqrt(2 * np.log(odds)), abs(own))
+        snr[event] = own
+        count += covered
+        total += information
+        largest = max(largest, abs(own) * root[event])
+    scale = np.sqrt(count / total)
+    for event in range(len(slots)):
+        root[event] *= scale
+    return count, largest * scale
+
+
+@kernel
+def _quantise(
+    slots: Integers,
+    snr: Floats,
+    root: Floats,
+    expected: float,
+    clip: float,
+    scale: float,
+    series: Integers,
+) -> None:
+    for event in range(len(slots)):
+        score = min(max(root[event] * (snr[event] - expected / 2 * root[event]), -clip), clip)
+        series[np.uintp(slots[event])] = np.int16(np.rint(score * scale))

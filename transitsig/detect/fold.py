@@ -1,0 +1,235 @@
+"""The fast folding algorithm, on 16-bit sums.
+
+A series is cut into rows of `period` bins. A node of the tree holds, for each total drift across
+its rows, their sum along that drift. Empty rows are left out of the tree, so gaps cost nothing.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import kernel, subroutine
+
+LANES = 32
+_VECTOR = ir.VectorType(ir.IntType(16), LANES)
+_MOST_LEVELS = 64
+_ONE = 1 << 32
+NO_HIT = -(2**15)
+_SAME_PEAK = 3.5  # bins by which two lines may part from the first row to the last
+_intrinsic: Any = intrinsic  # Numba supplies the first argument, which its types do not say
+
+
+def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+
+
+def _vector_sum(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
+    places = (_vector_at(context, builder, kind, array, index) for index in indices)
+    return builder.add(*(builder.load(place, align=2, typ=_VECTOR) for place in places))
+
+
+# Rows are short, so these two are spelled out as whole vectors: a loop that the compiler
+# vectorises spends longer on its overlap checks and its remainder than on the sums.
+@_intrinsic
+def _add_lanes(_: Any, work: Any, out: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        total = _vector_sum(context, builder, work, values[0], *values[2:])
+        builder.store(total, _vector_at(context, builder, work, *values[:2]), align=2)
+
+    return types.void(work, types.intp, types.intp, types.intp), emit
+
+
+@_intrinsic
+def _any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), values[3], ir.IntType(32)(0))
+        limits = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        above = builder.icmp_signed(">", _vector_sum(context, builder, work, *values[:3]), limits)
+        return builder.icmp_unsigned(
+            "!=", builder.bitcast(above, mask := ir.IntType(LANES)), mask(0)
+        )
+
+    return types.boolean(work, types.intp, types.intp, types.int16), emit
+
+
+@subroutine
+def _add(
+    work: Integers, out: int, left: int, right: int, shift: int, period: int, lanes: int
+) -> None:
+    """out = left + right, with the second rolled by `shift`. It spills up to a vector past out."""
+    done = 0
+    while done < period - shift:
+        _add_lanes(work, out + done, left + done, right + shift + done)
+        done += lanes
+    done = period - shift
+    while done < period:
+        _add_lanes(work, out + done, left + done, right + shift - period + done)
+        done += lanes
+
+
+@subroutine
+def _highest(
+    work: Integers, left: int, right: int, shift: int, period: int, lanes: int, best: int, skip: int
+) -> tuple[int, int]:
+    """The largest such sum above `best`, and its phase, which is -1 if there is none."""
+    phase, done, right = -1, 0, right + shift
+    for end in (period - shift, period):
+        while done < end:
+            if _any_lane_above(work, left + done, right + done, np.int16(best)):
+                for at in range(done, min(done + lanes, end)):
+                    total = work[np.uintp(left + at)] + work[np.uintp(right + at)]
+                    if total > best and at != skip:
+                        best, phase = total, at
+            done += lanes
+        done, right = end, right - period
+    return best, phase
+
+
+@subroutine
+def _filled_rows(stretches: Integers, period: int, filled: Integers) -> int:
+    """List the rows that hold data; return how many."""
+    count, last = 0, -1
+    for stretch in range(len(stretches)):
+        first = max(stretches[stretch, 0] // period, last + 1)
+        last = max(last, stretches[stretch, 1] // period)
+        for row in range(first, last + 1):
+            filled[count] = row
+            count += 1
+    return count
+
+
+@subroutine
+def _split(filled: Integers, first: int, last: int) -> int:
+    """The last filled row in the earlier half of the span, as an index into `filled`."""
+    middle = (filled[first] + filled[last] - 1) // 2
+    if filled[last] - filled[first] == last - first:
+        return first + middle - filled[first]
+    while last - first > 1:
+        probe = (first + last) // 2
+        first, last = (probe, last) if filled[probe] <= middle else (first, probe)
+    return first
+
+
+class Workspace(NamedTuple):
+    work: Integers  # the series, and two scratch areas
+    room: int  # of each
+    filled: Integers
+    stack: Integers
+    lanes: int  # as a constant it makes the compiler unroll the short loops, at a loss
+
+
+def workspace(length: int, shortest: int, longest: int) -> Workspace:
+    """For a series of this length, which the caller puts at the start of `work`."""
+    rows = length // shortest + 2
+    room = (length + 2 * longest + 2 * LANES * (rows + 4)) // LANES * LANES
+    space = np.empty(3 * room + 2 * LANES, dtype=np.int16)
+    work = space[-space.__array_interface__["data"][0] % (2 * LANES) // 2 :]  # on a cache line
+    work[: length + longest + 2 * LANES] = 0
+    stack = np.empty((_MOST_LEVELS, 3), dtype=np.int64)
+    return Workspace(work, room, np.empty(rows, dtype=np.int64), stack, LANES)
+
+
+@kernel
+def fold(
+    space: Workspace, stretches: Integers, shortest: int, longest: int, evenly: bool, hits: Floats
+) -> None:
+    """Fold the series at every period from `shortest` up to `longest` + 1 bins.
+
+    `stretches` lists the first and last bin of each part of the series that is not all zeros.
+    `hits` gets the best peaks, as rows of: sum, period, and the place of a middle event. With
+    `evenly`, each row gets the best line in its own slice of the periods instead.
+    """
+    work, filled, stack, lanes = space.work, space.filled, space.stack, space.lanes
+    hits[:, 0] = NO_HIT
+    weakest, least = 0, NO_HIT
+    for period in range(shortest, longest + 1):
+        stride = (period + 2 * LANES - 1) // LANES * LANES
+        count = _filled_rows(stretches, period, filled)
+        # Depth first, so that a node's rows are still in the cache when it is merged.
+        stack[0, 0], stack[0, 1], stack[0, 2] = 0, count - 1, 0
+        depth = 0 if count > 1 else -1
+        while depth >= 0:
+            first, last, visits = stack[depth, 0], stack[depth, 1], stack[depth, 2]
+            middle = _split(filled, first, last)
+            if visits == 0 and middle > first:
+                stack[depth, 2] = 1
+                depth += 1
+                stack[depth, 0], stack[depth, 1], stack[depth, 2] = first, middle, 0
+                continue
+            if visits < 2 and last > middle + 1:
+                stack[depth, 2] = 2
+                depth += 1
+                stack[depth, 0], stack[depth, 1], stack[depth, 2] = middle + 1, last, 0
+                continue
+
+            top, later = filled[first], filled[middle + 1]
+            span, left_span = filled[last] - top, filled[middle] - top
+            right_span = filled[last] - later
+            below = space.room * (1 + (depth + 1) % 2)
+            left_rows = below + top * stride if left_span else top * period
+            right_rows = below + later * stride if right_span else later * period
+            # Drifts are shared out in fixed point, rounding ties so that both ends stay exact.
+            left_rate, shift_rate = int(left_span / span * _ONE), int((later - top) / span * _ONE)
+            out, wrapped = space.room * (1 + depth % 2) + top * stride, 0
+            touching, opening = later == filled[middle] + 1, work[later * period]
+            for drift in range(span + 1 if depth else span):
+                moved = (drift * shift_rate + _ONE * 499 // 1000) >> 32
+                left_drift = (drift * left_rate + _ONE * 501 // 1000) >> 32
+                left = left_rows + left_drift * stride
+                right = right_rows + min(drift - moved, right_span) * stride
+                wrapped += period if moved - wrapped >= period else 0
+                shift = moved - wrapped
+                # One line steps from the last bin of a row to the first of the next, which is
+                # the same event again.
+                twice = (period - shift) * (shift > 0) if touching and moved > left_drift else -1
+                if depth:
+                    _add(work, out + drift * stride, left, right, shift, period, lanes)
+                    if twice >= 0:
+                        work[np.uintp(out + drift * stride + twice)] -= opening
+                    continue
+                if evenly:
+                    along = np.log((period + drift / span) / shortest) / np.log(
+                        (longest + 1) / shortest
+                    )
+                    weakest = min(int(along * len(hits)), len(hits) - 1)
+                    least = int(hits[weakest, 0])
+                best, phase = _highest(work, left, right, shift, period, lanes, least, twice)
+                if twice >= 0:
+                    total = work[np.uintp(left + twice)] + work[np.uintp(right)] - opening
+                    if total > best:
+                        best, phase = total, twice
+                if phase >= 0:
+                    rivals = hits[weakest : weakest + 1] if evenly else hits
+                    weakest = _keep(
+                        rivals, weakest * (not evenly), best, period, top, span, drift, phase
+                    )
+                    least = int(hits[weakest, 0])
+            depth -= 1
+
+
+@subroutine
+def _keep(
+    hits: Floats, weakest: int, total: int, period: int, top: int, span: int, drift: int, phase: int
+) -> int:
+    """Put a line among the hits, unless a better one is its neighbour. Returns the weakest."""
+    slope, middle = drift / span, span // 2
+    # A line that wraps around its row skips a row, so its period is a little longer.
+    exact = period + slope * period / (period - slope)
+    place = (top + middle) * period + (phase + slope * middle) % period
+    slot = weakest
+    for hit in range(len(hits)):
+        if abs(hits[hit, 1] - exact) * span < _SAME_PEAK and hits[hit, 0] > NO_HIT:
+            apart = (hits[hit, 2] - place) / exact
+            if abs(apart - np.rint(apart)) * exact < _SAME_PEAK / 2:
+                slot = hit
+    if total > hits[slot, 0]:
+        hits[slot, 0], hits[slot, 1], hits[slot, 2] = total, exact, place
+    for hit in range(len(hits)):
+        if hits[hit, 0] < hits[weakest, 0]:
+            weakest = hit
+    return weakest

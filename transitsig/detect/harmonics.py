@@ -1,0 +1,95 @@
+"""A star that varies at the candidate's own period, as a rival to the transit.
+
+At the harmonics of a period the whitened data are independent unit normals, a transit is a fixed
+pattern of them, and smooth variability adds variance to the first few, or to any one. So the
+evidence of every mixture of the two is a short sum.
+"""
+
+import os
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from transitsig.core.arrays import Floats, ln_sum
+from transitsig.core.compiled import kernel
+from transitsig.events.matched_filter import Events
+
+_HARMONICS, _PHASES = 32, 256
+SMOOTH, ANY_SHAPE = (
+    (0.5, 1.0, 2.0),
+    (0.5, 1.0, 2.0, 4.0, 8.0),
+)  # harmonics in which power falls by e
+_STRENGTHS = 3.0 ** np.arange(1, 7)  # variance that the star adds, over that of the noise
+_VARIABLE = float(os.environ.get("VAR", 1.0))  # periodic signals that a star is expected to have
+_PHASE_CURVE = 0.02  # chance that a transiting body also makes the star vary at its period
+TRUSTED_SNR = 30.0  # beyond it the misfit of a template would decide, not the noise
+_TURNS = np.exp(
+    -2j * np.pi * np.outer(np.arange(1, _HARMONICS + 1), np.arange(_PHASES) + 0.5) / _PHASES
+)
+
+
+class Rivalry(NamedTuple):
+    energy: float  # ln likelihood ratio of the transit, if the star may vary as well
+    ln_varying: float  # ln of the chance that it does vary, if there is no transit
+    wave_chi2: Floats  # what each harmonic gains on its own, beyond chance
+
+
+def against_variability(
+    events: Events,
+    period: float,
+    duration: float,
+    data: Floats,
+    model: Floats,
+    snr: float,
+    information: float,
+    shapes: tuple[float, ...],
+) -> Rivalry:
+    """`data` and `model` are C⁻¹x and C⁻¹m for a train m with this SNR and mᵀC⁻¹m."""
+    folded = np.zeros((_PHASES, 2))
+    _fold(events.series.time, 1 / period, data, model, folded)
+    power = events.power_at(np.arange(1, _HARMONICS + 1) / period, duration)
+    scale = np.sqrt(2 / np.where(power > 0, power, np.inf))
+    amplitude, pattern = (_TURNS @ folded).T * scale
+    pattern /= max(np.sqrt(information), np.linalg.norm(pattern))
+    wave_chi2 = abs(amplitude) ** 2 - 2
+    temper = min(TRUSTED_SNR / max(snr, 1.0), 1.0)
+    amplitude *= temper
+
+    share, ln_cost, ln_prior, reach = _variability(shapes)
+    ln_evidence = share @ abs(amplitude) ** 2 / 2 - ln_cost
+    overlap = temper * snr - share @ (amplitude * pattern.conj()).real
+    energy = np.maximum(overlap, 0) ** 2 / np.maximum(1 - share @ abs(pattern) ** 2, 1e-6) / 2
+    # The star's own period has to be this one, to within what the data resolve.
+    cycles = (events.series.time[-1] - events.series.time[0]) / period
+    chance = _VARIABLE / np.log(len(events.bins)) / np.maximum(cycles * reach * 3, 1)
+    alone, together = ln_evidence + ln_prior + np.log([chance, np.maximum(chance, _PHASE_CURVE)])
+    null = np.logaddexp(0, ln_sum(alone))
+    with_transit = np.logaddexp(max(temper * snr, 0) ** 2 / 2, ln_sum(together + energy))
+    return Rivalry(float(with_transit - null), float(ln_sum(alone) - null), wave_chi2)
+
+
+@cache
+def _variability(shapes: tuple[float, ...]) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each kind: its share of each harmonic's variance, ln √det, ln prior, typical harmonic."""
+    number = np.arange(_HARMONICS)
+    profiles = np.concatenate([np.exp(-number / np.array(shapes)[:, None]), np.eye(_HARMONICS)[1:]])
+    # A lone line at harmonic k is a sinusoid of its own, as likely there as at the fundamental.
+    prior = np.concatenate([np.full(len(shapes), 1 / len(shapes)), np.ones(_HARMONICS - 1)])
+    reach = profiles @ (number + 1) / profiles.sum(axis=1)
+    variance = (_STRENGTHS[:, None, None] * profiles).reshape(-1, _HARMONICS)
+    ln_prior = np.tile(np.log(prior / len(_STRENGTHS)), len(_STRENGTHS))
+    return (
+        variance / (1 + variance),
+        np.log1p(variance).sum(axis=1),
+        ln_prior,
+        np.tile(reach, len(_STRENGTHS)),
+    )
+
+
+@kernel
+def _fold(time: Floats, frequency: float, data: Floats, model: Floats, folded: Floats) -> None:
+    for place in range(len(time)):
+        phase = np.uintp(int((time[place] - time[0]) * frequency * _PHASES) % _PHASES)
+        folded[phase, 0] += data[place]
+        folded[phase, 1] += model[place]

@@ -1,0 +1,151 @@
+"""From the scan's many rough peaks to the best one: fewer peaks and more care at each step.
+
+Two questions are kept apart. Whether anything is there is for the statistic that caps what each
+event adds. Which signal it is, and at what period, is for the one that does not.
+"""
+
+import math
+from operator import attrgetter
+
+import numpy as np
+
+from transitsig.core.arrays import Floats, Integers
+from transitsig.detect.detection import Detection, detect
+from transitsig.detect.posterior import Posterior, periodic
+from transitsig.detect.scan import Peaks
+from transitsig.detect.swings import climb_swings, ln_swing_factor
+from transitsig.detect.train_kernel import DURATION, EPOCH, FREQUENCY, PERIOD
+from transitsig.stats.volume import Integrator
+
+REAL = 0.01  # a p-value below which a peak is treated as a signal, whatever `alpha` is
+# How far below the best a peak may lie, in ln B, and the size and rounds of its climb.
+_STAGES = ((6.0, 1.6, 1), (3.5, 1.1, 2))
+_MOST_PEAKS = 200
+_FINALISTS = 6
+_VOLUME_MARGIN = 0.8  # about the scatter of real ln volumes: peaks this close are all integrated
+_FRACTIONS, _MULTIPLES = np.array([2, 3, 5, 7]), np.array([2, 2, 3, 3, 3, 5, 5, 5, 5, 5])
+_PHASES = np.array([0, 1, 0, 1, 2, 0, 1, 2, 3, 4])
+_MOST_ALIAS_STEPS = 6
+_NO_TEMPLATES = np.empty((0, 6))
+_LN_LIKELY_REAL = 0.0  # ln B of a peak that may turn out significant
+
+
+def refined_peaks(posterior: Posterior, peaks: Peaks) -> Peaks:
+    """The distinct peaks near the best one, best first."""
+    swinging = peaks.templates[:, FREQUENCY] != 0
+    templates, mass = peaks.templates[~swinging], peaks.ln_bayes_factor[~swinging]
+    loud = np.empty((0, 6))
+    for stage, (margin, step, rounds) in enumerate(_STAGES):
+        best = _best_distinct(posterior, templates, mass, margin, _MOST_PEAKS >> 2 * stage)
+        start = np.concatenate([templates[best], loud])
+        templates, trains = posterior.climb(start, rounds, step)
+        mass = trains.ln_mass
+        if not np.isfinite(mass).any():  # the scan met only lone events, which are not searched
+            templates, trains = posterior.climb(_anywhere(posterior), rounds=0)
+            mass = trains.ln_mass
+        loud = templates[[np.where(mass > _LN_LIKELY_REAL, trains.ln_loudness, -np.inf).argmax()]]
+    best = _best_distinct(posterior, templates, mass, np.inf, len(mass))
+    templates = np.concatenate([templates[best], peaks.templates[swinging]])
+    mass = np.concatenate([mass[best], peaks.ln_bayes_factor[swinging]])
+    order = np.argsort(-mass, kind="stable")
+    return Peaks(templates[order], mass[order])
+
+
+def still_standing(posterior: Posterior, peaks: Peaks) -> Peaks:
+    """An earlier scan's peaks, weighed again now that a signal has left the data."""
+    templates = peaks.templates[peaks.templates[:, FREQUENCY] == 0]
+    rough = peaks.ln_bayes_factor[peaks.templates[:, FREQUENCY] == 0]
+    templates = templates[np.argsort(-rough)[: 2 * _MOST_PEAKS]]
+    return Peaks(templates, posterior.measure(templates).ln_mass)
+
+
+def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -> Detection:
+    peaks = refined_peaks(posterior, peaks)
+    judged: list[Detection] = []
+    for template, hope in zip(peaks.templates[:_FINALISTS], peaks.ln_bayes_factor, strict=False):
+        if judged and hope < max(each.ln_bayes_factor for each in judged) - _VOLUME_MARGIN:
+            break
+        judged.append(detect(posterior, template, integrator))
+    best = min(judged, key=attrgetter("ln_false_alarms"))
+    if best.p_value > 10 * REAL:
+        return best
+    return identify(
+        posterior, best, integrator, peaks.templates[peaks.ln_bayes_factor > _LN_LIKELY_REAL]
+    )
+
+
+def identify(
+    posterior: Posterior, best: Detection, integrator: Integrator, others: Floats = _NO_TEMPLATES
+) -> Detection:
+    """The loudest signal among this one, its aliases and any other likely peaks."""
+    for _ in range(_MOST_ALIAS_STEPS):
+        rivals = np.concatenate([best.template[None], _aliases(posterior, best.template), others])
+        louder = _loudest(posterior, rivals, best, integrator)
+        if louder is best:
+            break
+        best, others = louder, _NO_TEMPLATES
+    return best
+
+
+def polished(posterior: Posterior, template: Floats, loudness: bool) -> Floats:
+    if template[FREQUENCY]:
+        return climb_swings(posterior, template[None], 4, loudness)[0][0]
+    return posterior.climb(template, 6, 1.0, loudness)[0][0]
+
+
+def _loudest(
+    posterior: Posterior, rivals: Floats, best: Detection, integrator: Integrator
+) -> Detection:
+    """The significant rival that explains most. The first of them is `best` itself."""
+    trains = posterior.measure(rivals)
+    hopeful = trains.snr > 0.85 * trains.snr[0]
+    rivals[hopeful], climbed = posterior.climb(rivals[hopeful], 2, 1.0, loudness=True)
+    loudness = np.full(len(rivals), -np.inf)
+    loudness[hopeful] = np.where(climbed.ln_mass > _LN_LIKELY_REAL, climbed.ln_loudness, -np.inf)
+    for index in (hopeful & (rivals[:, FREQUENCY] != 0)).nonzero()[0]:
+        loudness[index] += ln_swing_factor(
+            posterior, rivals[index], posterior.measure(rivals[index])
+        )
+    # Differences of a few per cent come from the template's shape and the climb, not the period.
+    better = loudness > max(loudness[0], best.ln_loudness) + 1 + 0.02 * trains.snr[0] ** 2 / 2
+    for index in sorted(better.nonzero()[0], key=lambda index: -loudness[index])[:2]:
+        rival = detect(posterior, polished(posterior, rivals[index], True), integrator)
+        if rival.p_value < max(REAL, best.p_value) and rival.ln_loudness > best.ln_loudness:
+            return rival
+    return best
+
+
+def _aliases(posterior: Posterior, template: Floats) -> Floats:
+    """Multiples and fractions of the period, also outside the range of the scan."""
+    aliases = np.tile(template, (len(_FRACTIONS) + len(_MULTIPLES), 1))
+    aliases[:, PERIOD] *= np.concatenate([1 / _FRACTIONS, _MULTIPLES])
+    aliases[len(_FRACTIONS) :, EPOCH] += template[PERIOD] * _PHASES
+    period, prior = aliases[:, PERIOD], posterior.prior
+    return aliases[(prior.lowest_period <= period) & (period <= prior.highest_period)]
+
+
+def _anywhere(posterior: Posterior) -> Floats:
+    plan, place = posterior.plan, (np.arange(2048) + 0.5) / 2048
+    period = plan.period_min * (plan.period_max / plan.period_min) ** place
+    epoch = posterior.events.series.time[0] + period * (np.arange(2048) * 0.6180339887 % 1)
+    return periodic(period, epoch, np.sqrt(np.multiply(*plan.duration_limits(period))))
+
+
+def _best_distinct(
+    posterior: Posterior, templates: Floats, mass: Floats, margin: float, count: int
+) -> Integers:
+    """Indices of the highest peaks, without those that lie on the transits of a higher one."""
+    if not len(mass):
+        return np.empty(0, dtype=np.int64)
+    order = np.argsort(-mass, kind="stable")[: 3 * count]
+    # The scan underrates a strong peak by more than a weak one.
+    top = mass[order[0]]
+    order = order[mass[order] >= top - margin - (0.4 * max(top, 0) if math.isfinite(top) else 0)]
+    period, epoch, duration = templates[order, : DURATION + 1].T
+    start, end = posterior.events.series.time[[0, -1]]
+    width = 2.0 ** np.ceil(np.log2(duration))
+    first = (epoch - start) % period
+    last = first + (end - start - first) // period * period
+    keys = 1e9 * (first // (width / 2)) + 1e3 * (last // (width / 2))
+    _, distinct = np.unique(keys + 0.37 * ((end - start) // period) + 0.011 * width, True)
+    return order[np.sort(distinct)[:count]]

@@ -1,0 +1,124 @@
+"""The depths that this search finds, from the noise, the gaps and its own threshold."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from transitsig.core.arrays import Floats
+from transitsig.core.columns import column
+from transitsig.core.compiled import kernel
+from transitsig.core.star import EARTH_RADII_PER_SUN
+from transitsig.detect.posterior import Posterior
+from transitsig.detect.prior import ln_expected_volume, ln_prior, nearest_allowed, peak_widths
+from transitsig.detect.train_kernel import Problem
+from transitsig.detect.window import sample_window
+from transitsig.events.kernels import DURATION_RATIO
+from transitsig.events.tails import density, tail_weights
+
+_PERIODS, _PHASES = 24, 12
+_IMPACTS = np.array([0.2, 0.55, 0.72])[[0, 0, 1, 2]]  # even shares of 0 to 0.8, by their chords
+_SCATTER = ndtri((np.arange(10) + 0.5) / 10)
+_CENTRAL_DEPTH = 1.12  # over the radius ratio squared, for those impact parameters
+import os
+
+_FREE_PARAMETERS = 3  # each lets noise add one to SNR²
+_SNR_SPREAD = float(os.environ.get("SP", 1.1))  # the noise is itself only an estimate
+_LN_EXCESS_VOLUME = float(os.environ.get("EV", 0.0))
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """For impact parameters up to 0.8, before vetting. Infinite where the gaps forbid it."""
+
+    period_days: float = column("Orbital period.")
+    depth_50_ppm: float = column("Depth that is found half of the time.")
+    depth_90_ppm: float = column("Depth that is found nine times in ten.")
+    radius_50_earth: float = column("The radius for the first. NaN without a stellar radius.")
+    radius_90_earth: float = column("The radius for the second.")
+    window: float = column("Chance that two or more transits have data.")
+    noise_ppm: float = column("Depth of one central transit with an SNR of 1.")
+
+
+def sensitivity(posterior: Posterior, alpha: float) -> dict[str, Floats]:
+    """The columns of `Sensitivity`."""
+    events, plan = posterior.events, posterior.plan
+    period = plan.period_min * (plan.period_max / plan.period_min) ** (
+        np.arange(_PERIODS) / (_PERIODS - 1)
+    )
+    central = np.clip(plan.central_duration(period), *plan.duration_limits(period))
+    observed, spread = sample_window(events, period.repeat(_PHASES), central.repeat(_PHASES))
+    durations = central[:, None] * np.sqrt(1 - np.append(0, _IMPACTS) ** 2)
+    root = np.exp(
+        np.interp(np.log(durations), np.log(events.tables.durations), np.log(events.typical_root()))
+    )
+    root *= np.minimum(durations / events.tables.durations[0], 1)
+
+    needed = np.empty((_PERIODS, _PHASES))
+    _threshold(
+        posterior.problem, period, durations[:, 2].copy(), observed.reshape(needed.shape),
+        spread.reshape(needed.shape), math.log(-math.log1p(-alpha)) + _LN_EXCESS_VOLUME, needed,
+    )  # fmt: skip
+    snr = np.sqrt(np.maximum(needed**2 - _FREE_PARAMETERS, 1))[..., None] + _SNR_SPREAD * _SCATTER
+    single = np.maximum(snr, 0.5) / np.sqrt(np.maximum(observed, 1)).reshape(*needed.shape, 1)
+    depths = np.sort((single[..., None] / root[:, None, None, 1:]).reshape(_PERIODS, -1), axis=1)
+    half, most = (depths[:, int(share * depths.shape[1])] for share in (0.5, 0.9))
+    half, most = np.where(half < 1, half, np.inf), np.where(most < 1, most, np.inf)
+    earths = plan.star.radius * EARTH_RADII_PER_SUN / math.sqrt(_CENTRAL_DEPTH)
+    return {
+        "period_days": period,
+        "depth_50_ppm": 1e6 * half,
+        "depth_90_ppm": 1e6 * most,
+        "radius_50_earth": earths * np.sqrt(half),
+        "radius_90_earth": earths * np.sqrt(most),
+        "window": (observed >= 2).reshape(needed.shape).mean(axis=1),
+        "noise_ppm": 1e6 / root[:, 0],
+    }
+
+
+@kernel
+def _threshold(
+    problem: Problem,
+    periods: Floats,
+    durations: Floats,
+    observed: Floats,
+    spread: Floats,
+    ln_false_alarms: float,
+    needed: Floats,
+) -> None:
+    """The SNR at which a train of equal transits reaches this number of false alarms."""
+    prior, tails, tables = problem.prior, problem.tails, problem.tables
+    for node in range(len(periods)):
+        period, duration = nearest_allowed(prior, periods[node], durations[node])
+        table = np.log(duration / tables.durations[0]) / np.log(DURATION_RATIO)
+        table = min(max(table, 0.0), len(tables.durations) - 1.000001)
+        below, upper = int(table), table - int(table)
+        for phase in range(observed.shape[1]):
+            count, low, high = observed[node, phase], 2.0, 200.0
+            if phase and count == observed[node, phase - 1]:
+                needed[node, phase] = needed[node, phase - 1]
+                continue
+            for _ in range(11 * (count >= 2)):
+                snr = np.sqrt(low * high)
+                energy, single = snr**2 / 2, snr / np.sqrt(count)
+                strong = single > tails.strong_snr
+                if len(tails.entries):
+                    own = int(count) * strong
+                    shoulder, glitch, ln_company = tail_weights(tails, below, upper, 0.0, own)
+                    # The transits scatter about their mean by one standard deviation.
+                    wide = min(np.sqrt(max(1 - 1 / count, 0.0)), 1.0)
+                    typical = density(single - wide, 0.0, shoulder, glitch) * density(
+                        single + wide, 0.0, shoulder, glitch
+                    )
+                    energy = (
+                        count * (np.log(density(wide, 0.0, shoulder, glitch)) - np.log(typical) / 2)
+                        - ln_company
+                    )
+                energy = max(energy, 1.0)
+                widths = peak_widths(prior, table, energy)
+                ln_bayes = energy + ln_prior(prior, period, duration, table, spread[node, phase])
+                ln_bayes += ln_expected_volume(prior, widths[0], widths[1], spread[node, phase])
+                found = ln_bayes + np.log(4 * np.pi * energy) / 2 > -ln_false_alarms
+                low, high = (low, snr) if found else (snr, high)
+            needed[node, phase] = np.sqrt(low * high) if high < 200 else np.inf

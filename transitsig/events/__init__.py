@@ -1,0 +1,1 @@
+"""Single events: the matched filter for one transit, and what the star makes without a planet."""

@@ -1,0 +1,112 @@
+"""Learn the noise without what is no part of it: defects are masked, strong dips set aside."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.errors import InputError
+from transitsig.events.lone import strong_snr
+from transitsig.events.matched_filter import Events
+from transitsig.noise.bins import FEWEST_BINS, LONGEST_BRIDGED_GAP, Bins
+from transitsig.noise.learning import SETTLED, change_of, first_spectra, settle
+from transitsig.noise.model import Noise
+from transitsig.noise.precision import Runs
+
+_MOST_ROUNDS = 5
+_LEAST_LEFT = 0.4  # of the bins; where more would go, the events are the star's ordinary changes
+_DEFECT_CHI2 = 4.3**2
+_CHI2_MARGIN = 4.0
+# A defect must beat the transit by this factor in χ²: no template fits a strong transit
+# perfectly, least of all while its own power is still in the spectrum.
+_MARGIN, _EARLY_MARGIN = 1.05, 1.5
+EXTENT = 0.7  # of a lone event on each side, in durations
+
+
+def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: bool) -> Events:
+    """Learn a star's noise from nothing."""
+    runs = Runs(bins, bins.observed, removed)
+    if runs.usable.sum() < FEWEST_BINS:
+        raise InputError("too few points in unbroken, unmasked runs to learn the noise from")
+    nothing, nowhere = np.zeros(len(bins)), np.zeros(len(bins), dtype=bool)
+    spectra = first_spectra(bins, runs)
+    noise = Noise(
+        bins, nothing, nothing, removed, nowhere, nowhere, spectra, durations, empirical, np.empty(0)
+    )  # fmt: skip
+    return relearn_noise(noise)
+
+
+def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
+    """Learn it again, starting from what is known. No defect is sought in `trusted` bins."""
+    removed = noise.removed
+    trusted = np.zeros_like(removed) if trusted is None else trusted
+    quiet = Events(settle(noise.without_strong()))
+    for _ in range(_MOST_ROUNDS):
+        before = quiet.noise
+        defect, strong = _judge(quiet, _EARLY_MARGIN)
+        defect &= ~trusted
+        if not ((defect | strong) & before.usable).any():
+            break
+        noise = replace(
+            before,
+            outliers=before.outliers * ~strong,
+            defect=before.defect | defect,
+            strong=before.strong | strong,
+            bumps=np.append(
+                before.bumps, quiet.lone.advantage[quiet.lone.snr < -strong_snr(before)]
+            ),
+        ).without_strong()
+        if noise.usable.sum() < max(
+            _LEAST_LEFT * (noise.bins.observed & ~removed).sum(), FEWEST_BINS
+        ):
+            break
+        quiet = Events(settle(noise, fresh_outliers=False))
+        settled = change_of(before.spectra, quiet.noise.spectra) < SETTLED
+        if settled and abs(quiet.entries.snr).max() < 1.3 * strong_snr(noise):
+            break
+    if not (quiet.noise.strong & ~removed).any():
+        return quiet
+
+    events = Events(replace(quiet.noise, removed=removed), quiet)
+    # Only under a clean spectrum do the shapes of the strong dips tell.
+    dropouts = _judge(events, _MARGIN, among=events.noise.strong & ~trusted)[0]
+    if not (dropouts & ~trusted).any():
+        return events
+    return events_of(replace(events.noise, defect=events.noise.defect | (dropouts & ~trusted)))
+
+
+def events_of(noise: Noise) -> Events:
+    """The event tables of a noise model that is already learned."""
+    if not (noise.strong & ~noise.removed).any():
+        return Events(noise)
+    return Events(noise, Events(noise.without_strong()))
+
+
+def _judge(
+    events: Events, margin: float, among: Booleans | None = None
+) -> tuple[Booleans, Booleans]:
+    """The bins of the defects, and of the strong dips that are shaped like transits."""
+    lone, bins, limit = events.lone, events.bins, strong_snr(events.noise)
+    dip, bump = lone.snr > limit, lone.snr < -limit
+    rival = np.where(dip, margin, _MARGIN) * lone.snr**2 + _CHI2_MARGIN
+    jump = (lone.defect_chi2 > np.maximum(rival * ~bump, _DEFECT_CHI2)) & (
+        lone.defect_chi2 > lone.snr**2
+    )
+    if among is not None:
+        jump &= among[np.minimum(bins.time.searchsorted(lone.onset), len(bins) - 1)] & (
+            lone.snr > 0
+        )
+        bump[:] = False
+    if not events.noise.empirical:
+        dip, bump, jump = dip | bump, bump & False, jump & False
+    # Mask until the rest of the decay is lost in the noise. A long mask cuts the series in two,
+    # which takes care of a step of any size.
+    spacing = events.series.step
+    length = abs(lone.decay[jump]) * np.log(np.sqrt(lone.defect_chi2[jump]) / 1.5)
+    length = np.minimum(length + spacing / 2, (LONGEST_BRIDGED_GAP + 1) * spacing)
+    middle = lone.onset[jump] + np.sign(lone.decay[jump]) * (length - spacing) / 2
+    defect = bins.within(middle, (length + spacing) / 2 - spacing / 4)
+    bump &= ~jump
+    dip &= ~jump
+    defect |= bins.within(lone.time[bump], EXTENT * lone.duration[bump])
+    return defect, bins.within(lone.time[dip], EXTENT * lone.duration[dip] + spacing / 2)

@@ -1,0 +1,153 @@
+"""Compiled matched filter for single transits: N = mᵀC⁻¹x and D = mᵀC⁻¹m."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import kernel, subroutine
+from transitsig.core.transit import TEMPLATE_INTEGRAL
+
+DURATION_RATIO = 1.5  # between one table and the next
+OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
+GAP_FACTOR, INVERSE_VARIANCE, NEAR_GAP = range(3)
+_TEMPLATE_AREA = float(TEMPLATE_INTEGRAL[-1])
+
+
+class Series(NamedTuple):
+    """The bins, with what it takes to lay a template on them."""
+
+    time: Floats
+    weighted: Floats  # C⁻¹x
+    usable: Floats  # 1 or 0
+    watched: Floats  # days of usable data before each bin, and in all
+    group: Integers
+    exposure: Floats  # of each group
+    spacing: Floats
+    first_bin: Integers  # the first bin that ends after origin + index · step
+    origin: float
+    step: float
+
+
+class Tables(NamedTuple):
+    """D is Σm² times three slowly varying factors, which are tabulated against duration."""
+
+    durations: Floats
+    ln_stationary: Floats  # [group, duration]: ln(D / Σm²) far from gaps
+    steps: Floats  # of each duration's time grid, which starts at the series' origin
+    offsets: Integers  # of each grid in `factors`
+    factors: Floats  # [entry, 3]: what gaps leave of D, 1 / the local variance, nearness to gaps
+
+
+@subroutine
+def template_integral(position: float) -> float:
+    """∫U from first contact up to this share of the duration."""
+    place = min(max(position, 0.0), 1.0) * (len(TEMPLATE_INTEGRAL) - 1.000001)
+    index = np.uintp(place)
+    low = TEMPLATE_INTEGRAL[index]
+    return low + (place - index) * (TEMPLATE_INTEGRAL[index + np.uintp(1)] - low)
+
+
+@subroutine
+def bin_at(series: Series, time: float) -> int:
+    """The first bin that ends after this time, or the one before. Past the data, their length."""
+    slot = min(max(int((time - series.origin) / series.step), 0), len(series.first_bin) - 1)
+    return series.first_bin[np.uintp(slot)]
+
+
+@subroutine
+def lay_template(
+    series: Series, time: float, duration: float, model: Floats
+) -> tuple[int, int, float, float, float]:
+    """Put the template in `model`; return its bins, N, Σm², and the share that has data."""
+    start, rate = time - duration / 2, 1 / duration
+    first = place = min(bin_at(series, start), len(series.time) - 1)
+    group = np.uintp(series.group[np.uintp(first)])
+    width = series.exposure[group] * rate
+    scale = 1 / width
+    overlap = square = total = high = after = 0.0
+    for _ in range(min(len(model), len(series.time) - first)):
+        at = np.uintp(place)
+        low = (series.time[at] - start) * rate - width / 2
+        if low >= 1:
+            break
+        # An exposure usually begins where the last one ended.
+        before = after if abs(low - high) < 0.01 * width else template_integral(low)
+        high = low + width
+        after = template_integral(high)
+        model[np.uintp(place - first)] = value = (after - before) * series.usable[at] * scale
+        overlap -= value * series.weighted[at]
+        square += value * value
+        total += value
+        place += 1
+    covered = min(total * series.spacing[group] * rate / _TEMPLATE_AREA, 1.0)
+    return first, place, overlap, square, covered
+
+
+@subroutine
+def locate_duration(tables: Tables, duration: float, stationary: Floats) -> tuple[int, float]:
+    """The table below this duration and the weight of the one above; D / Σm² for each group."""
+    place = np.log(duration / tables.durations[0]) / np.log(DURATION_RATIO)
+    place = min(max(place, 0.0), len(tables.durations) - 1.000001)
+    below, upper = int(place), place - int(place)
+    for group in range(len(stationary)):
+        low, high = tables.ln_stationary[group, below], tables.ln_stationary[group, below + 1]
+        stationary[group] = np.exp(low + upper * (high - low))
+    return below, upper
+
+
+class Scratch(NamedTuple):
+    model: Floats
+    stationary: Floats
+
+
+@subroutine
+def measure_event(
+    series: Series,
+    tables: Tables,
+    time: float,
+    duration: float,
+    below: int,
+    upper: float,
+    scratch: Scratch,
+) -> tuple[float, float, float, float]:
+    """N, D, observed share and nearness to gaps. `below` and `upper` locate the duration."""
+    first, _, overlap, square, covered = lay_template(series, time, duration, scratch.model)
+    if square <= 1e-12:
+        return 0.0, 0.0, 0.0, 0.0
+    factors, left, inverse_variance, near_gap = tables.factors, 0.0, 0.0, 0.0
+    for side in range(2):
+        table, weight = np.uintp(below + side), upper if side else 1 - upper
+        size = tables.offsets[np.uintp(below + side + 1)] - tables.offsets[table]
+        place = min(max((time - series.origin) / tables.steps[table], 0.0), size - 1.000001)
+        entry, later = tables.offsets[table] + int(place), weight * (place - int(place))
+        this, after, earlier = np.uintp(entry), np.uintp(entry + 1), weight - later
+        left += earlier * factors[this, GAP_FACTOR] + later * factors[after, GAP_FACTOR]
+        inverse_variance += (
+            earlier * factors[this, INVERSE_VARIANCE] + later * factors[after, INVERSE_VARIANCE]
+        )
+        near_gap += earlier * factors[this, NEAR_GAP] + later * factors[after, NEAR_GAP]
+    unit = scratch.stationary[np.uintp(series.group[np.uintp(first)])]
+    return overlap * inverse_variance, square * unit * left * inverse_variance, covered, near_gap
+
+
+@kernel
+def measure_events(
+    series: Series, tables: Tables, times: Floats, durations: Floats, scratch: Scratch, out: Floats
+) -> None:
+    """Rows of `out` as from `measure_event`. One duration may stand for all."""
+    duration, below, upper = 0.0, 0, 0.0
+    for event in range(len(times)):
+        if event < len(durations) and durations[event] != duration:
+            duration = durations[event]
+            below, upper = locate_duration(tables, duration, scratch.stationary)
+        measured = measure_event(series, tables, times[event], duration, below, upper, scratch)
+        out[event, 0], out[event, 1], out[event, 2], out[event, 3] = measured
+
+
+@kernel
+def lay_train(series: Series, times: Floats, duration: float, model: Floats, train: Floats) -> None:
+    for time in times:
+        first, end, _, _, _ = lay_template(series, time, duration, model)
+        for place in range(first, end):
+            train[place] += model[place - first]

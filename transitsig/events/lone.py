@@ -1,0 +1,235 @@
+"""Events that stand out on their own, and whether each is shaped like a transit or a defect.
+
+A defect is a jump that decays forward or backward in time: a dropout, a step, a flare, or a ramp
+beside a gap.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from transitsig.core.arrays import Floats
+from transitsig.core.compiled import kernel, routine, subroutine
+from transitsig.events.kernels import (
+    INVERSE_VARIANCE,
+    Scratch,
+    Series,
+    Tables,
+    bin_at,
+    lay_template,
+    locate_duration,
+    measure_event,
+)
+from transitsig.events.tabulation import Entries
+from transitsig.noise.model import Noise
+from transitsig.noise.precision_kernels import START, STOP, Layout, Nearby, local_information
+
+_NOTABLE_SNR = 4.0
+_DECAYS = (0.2, 0.5, 1.2, 3.0)  # in durations
+_LONGEST_DECAY = 80.0  # bins; as good as a step
+_DECAYS_MODELLED = 4
+_BUMP_HANDICAP = 0.85  # a dip that is nearly as good is kept, since a bump is masked
+_RINGING = 5.0  # the filter's answer to an event is at least this much weaker, away from it
+
+
+class LoneEvents(NamedTuple):
+    """Strongest first. Each has its best transit shape, and its best defect shape."""
+
+    time: Floats
+    duration: Floats
+    snr: Floats  # negative for a bump
+    onset: Floats  # time of the bin where the defect begins
+    decay: Floats  # days; negative if it runs backward
+    defect_chi2: Floats
+
+    @property
+    def advantage(self) -> Floats:
+        """χ² by which a transit beats the best defect."""
+        return self.snr**2 - self.defect_chi2
+
+
+def strong_snr(noise: Noise) -> float:
+    """A level that Gaussian noise reaches on about one star in fifty."""
+    return float(np.sqrt(2 * np.log(len(noise.bins))) + 0.8)
+
+
+def find_lone_events(noise: Noise, series: Series, tables: Tables, entries: Entries) -> LoneEvents:
+    notable = (abs(entries.snr) > _NOTABLE_SNR).nonzero()[0]
+    notable = notable[np.argsort(-abs(entries.snr[notable]), kind="stable")]
+    table = entries.first.searchsorted(notable, "right") - 1
+    times = series.origin + (entries.place[notable] - tables.offsets[table]) * tables.steps[table]
+    snr = entries.snr[notable].astype(float)
+    return shapes_at(noise, series, tables, times, tables.durations[table], snr, _RINGING)
+
+
+def shapes_at(
+    noise: Noise,
+    series: Series,
+    tables: Tables,
+    times: Floats,
+    durations: Floats,
+    snr: Floats,
+    ringing: float,
+) -> LoneEvents:
+    """Examine events in turn, but none that overlaps or is the ringing of an earlier one."""
+    out, count = np.empty((min(len(times), len(noise.bins)), len(LoneEvents._fields))), 0
+    if len(times):
+        size = max(int(3 * tables.durations[-1] / series.step), _DECAYS_MODELLED * _LONGEST_DECAY)
+        scratch = Scratch(np.empty(int(size) + 8), np.empty(len(noise.spectra)))
+        count = _examine(
+            series, tables, noise.precision.layout, noise.runs.nearby(), times, durations, snr,
+            ringing, np.zeros(len(noise.bins) + 1), scratch, out,
+        )  # fmt: skip
+    return LoneEvents(*out[:count].T)
+
+
+@kernel
+def _examine(
+    series: Series,
+    tables: Tables,
+    layout: Layout,
+    nearby: Nearby,
+    times: Floats,
+    durations: Floats,
+    snr: Floats,
+    ringing: float,
+    shadow: Floats,
+    scratch: Scratch,
+    out: Floats,
+) -> int:
+    count = 0
+    for event in range(len(times)):
+        time, duration, sign = times[event], durations[event], np.sign(snr[event])
+        # The filter puts bumps on either side of a dip, so a real one must stand further apart.
+        room = (0.5 if sign > 0 else 1.5) * duration
+        hidden = False
+        for place in range(bin_at(series, time - room), bin_at(series, time + room) + 1):
+            hidden |= shadow[place] > abs(snr[event])
+        if hidden:
+            continue
+        onset, decay, chi2 = _best_defect(series, layout, nearby, time, duration, scratch.model)
+        jump = series.time[onset] - np.sign(decay) * series.step / 2
+        time, duration = _best_transit(series, tables, time, duration, jump, scratch)
+
+        below, _ = locate_duration(tables, duration, scratch.stationary)
+        slot = min(max(jump - series.origin, 0.0) / tables.steps[below], 1e18)
+        scale = tables.factors[tables.offsets[below] + int(slot), INVERSE_VARIANCE]
+        first, end, overlap, _, _ = lay_template(series, time, duration, scratch.model)
+        information = local_information(layout, nearby, first, end, scratch.model)
+        out[count, 0], out[count, 1] = time, duration
+        out[count, 2] = overlap * np.sqrt(scale / information) if information > 0 else 0.0
+        out[count, 3], out[count, 4] = (
+            series.time[onset],
+            decay * series.spacing[series.group[onset]],
+        )
+        out[count, 5] = chi2 * scale
+        count += 1
+
+        run, strength = max(layout.run_of[onset], 0), max(abs(snr[event]), abs(out[count - 1, 2]))
+        memory = layout.runs[run, 2]
+        for place in range(max(first - memory, 0), min(end + memory, len(shadow))):
+            shadow[place] = max(shadow[place], strength / ringing)
+        for middle, length in ((time, duration), (times[event], durations[event])):
+            shadow[bin_at(series, middle - length) : bin_at(series, middle + length) + 1] = np.inf
+    return count
+
+
+@routine
+def _best_defect(
+    series: Series, layout: Layout, nearby: Nearby, time: float, duration: float, model: Floats
+) -> tuple[int, float, float]:
+    """Onset, signed decay in bins, and χ² before the running variance."""
+    last = len(series.time) - 1
+    low = min(max(bin_at(series, time - 0.8 * duration) - 1, 0), last)
+    high = min(bin_at(series, time + 0.8 * duration) + 1, last)
+    best_onset, best_decay, best = low, 1.0, 0.0
+    for share in _DECAYS:
+        decay = min(max(share * duration / series.step, 1.5 * share + 0.7), _LONGEST_DECAY)
+        ratio, length = np.exp(-1 / decay), int(_DECAYS_MODELLED * decay) + 1
+        for direction in (1, -1):
+            # Sum from the far end, so that each onset costs one step. Where a run begins the
+            # sum is small, but so is its variance: that onset is tried as well.
+            total, highest, onset, edge, run = 0.0, -1.0, -1, -1, -1
+            far = min(high + length, last) if direction > 0 else max(low - length, 0)
+            for place in range(far, low - 1 if direction > 0 else high + 1, -direction):
+                total = ratio * total * (layout.run_of[place] == run) + series.weighted[place]
+                run = layout.run_of[place]
+                if low <= place <= high and series.usable[place]:
+                    if abs(total) > highest:
+                        highest, onset = abs(total), place
+                    if not (0 < place < last and series.usable[place - direction]):
+                        edge = place
+            for start in (onset, edge):
+                if start >= 0:
+                    chi2 = _defect_chi2(
+                        series, layout, nearby, start, direction, ratio, length, model
+                    )
+                    if chi2 > best:
+                        best_onset, best_decay, best = start, direction * decay, chi2
+    return best_onset, best_decay, best
+
+
+@subroutine
+def _defect_chi2(
+    series: Series,
+    layout: Layout,
+    nearby: Nearby,
+    onset: int,
+    direction: int,
+    ratio: float,
+    length: int,
+    model: Floats,
+) -> float:
+    run = layout.run_of[onset]
+    first = onset if direction > 0 else max(onset - length + 1, layout.runs[run, START])
+    end = min(onset + length, layout.runs[run, STOP]) if direction > 0 else onset + 1
+    # Less its last value, the decay ends without a jump of its own.
+    height, rest, overlap = 1.0, ratio**length, 0.0
+    for step in range(end - first):
+        place = onset + direction * step
+        model[place - first] = (height - rest) * series.usable[place]
+        overlap += model[place - first] * series.weighted[place]
+        height *= ratio
+    information = local_information(layout, nearby, first, end, model)
+    return overlap**2 / information if information > 0 else 0.0
+
+
+@routine
+def _snr(series: Series, tables: Tables, time: float, duration: float, scratch: Scratch) -> float:
+    if not series.step / 2 < duration < 1.25 * tables.durations[-1]:
+        return 0.0
+    below, upper = locate_duration(tables, duration, scratch.stationary)
+    overlap, information, _, _ = measure_event(
+        series, tables, time, duration, below, upper, scratch
+    )
+    return overlap / np.sqrt(information) if information > 0 else 0.0
+
+
+@routine
+def _best_transit(
+    series: Series,
+    tables: Tables,
+    time: float,
+    duration: float,
+    jump: float,
+    scratch: Scratch,
+) -> tuple[float, float]:
+    """Or bump. In red noise only edges show, so each with a contact at the jump is tried too."""
+    best, length = _snr(series, tables, time, duration, scratch), series.step
+    while length < 1.25 * tables.durations[-1]:
+        for side in (-0.45, 0.45):
+            snr = _snr(series, tables, jump + side * length, length, scratch)
+            if max(snr, -_BUMP_HANDICAP * snr) > max(best, -_BUMP_HANDICAP * best):
+                best, time, duration = snr, jump + side * length, length
+        length *= 1.15
+    step = 0.16
+    for _ in range(7):
+        moved = False
+        for early, late in ((1, 0), (-1, 0), (0, 1), (0, -1)):  # one contact at a time
+            middle = time + step * duration * (early + late) / 2
+            length = duration * (1 + step * (late - early))
+            snr = _snr(series, tables, middle, length, scratch)
+            if snr / best > 1:
+                best, time, duration, moved = snr, middle, length, True
+        step *= 0.8 if moved else 0.45
+    return time, duration

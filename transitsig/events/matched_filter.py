@@ -1,0 +1,182 @@
+"""The matched filter for one transit at any time and duration.
+
+Everything downstream reads the data through it, and so knows nothing of missions or gaps.
+"""
+
+from copy import copy
+from functools import cached_property
+
+import numpy as np
+
+from transitsig.core.arrays import Floats, Integers, running_total
+from transitsig.core.compiled import in_parts
+from transitsig.events.fisher import Fisher, fisher_information
+from transitsig.events.kernels import (
+    DURATION_RATIO,
+    GAP_FACTOR,
+    INVERSE_VARIANCE,
+    OBSERVED_SHARE,
+    Scratch,
+    Series,
+    Tables,
+    lay_train,
+    measure_events,
+)
+from transitsig.events.lone import LoneEvents, find_lone_events
+from transitsig.events.tabulation import tabulate
+from transitsig.events.tails import Tails, learn_tails
+from transitsig.events.variance import copy_variance, learn_variance
+from transitsig.noise.lines import coherent_part
+from transitsig.noise.model import Noise
+
+
+class Events:
+    """The event tables of one noise model.
+
+    With `quiet`, the same data without their strong dips, what is learned from the tables is
+    taken from there: so a dip can be searched without becoming part of the noise.
+    """
+
+    def __init__(self, noise: Noise, quiet: "Events | None" = None) -> None:
+        self.noise, self.bins, self._quiet = noise, noise.bins, quiet
+        bins, weighted = noise.bins, noise.precision.weigh(noise.flux)
+        self.lines: Floats = quiet.lines if quiet else coherent_part(noise, weighted)
+        self.fishers: list[Fisher] = quiet.fishers if quiet else [
+            fisher_information(spectrum, exposure, noise.durations)
+            for spectrum, exposure in zip(noise.spectra, bins.group_exposure, strict=True)
+        ]  # fmt: skip
+        # That of the cadence with the most data.
+        self.main_group = int(np.bincount(bins.group, bins.spacing).argmax())
+        self.fisher = self.fishers[self.main_group]
+        origin, step, first_bin = bins.finder
+        self.series = Series(
+            bins.time, weighted - self.lines * noise.usable, noise.usable.astype(float),
+            running_total(noise.usable * bins.spacing), bins.group, bins.group_exposure,
+            bins.group_spacing, first_bin, origin, step,
+        )  # fmt: skip
+        stationary = np.array([fisher.stationary for fisher in self.fishers])
+        self.tables: Tables
+        self.tables, self.entries = tabulate(noise, self.series, stationary)
+        if quiet:
+            copy_variance(quiet.tables, self.tables, self.entries)
+        elif noise.empirical:
+            whiteness = np.minimum(self.fisher.stationary / self.fisher.stationary[0], 1)
+            learn_variance(self.tables, self.entries, whiteness)
+        self._inverse_variances: dict[int, Floats] = {}
+
+    @property
+    def quiet(self) -> "Events":
+        return self._quiet or self
+
+    @property
+    def watched(self) -> float:
+        """Days of usable data."""
+        return float(self.series.watched[-1])
+
+    @cached_property
+    def lone(self) -> LoneEvents:
+        return find_lone_events(self.noise, self.series, self.tables, self.entries)
+
+    @cached_property
+    def tails(self) -> Tails:
+        quiet = self.quiet
+        return learn_tails(self.noise, quiet.tables, quiet.entries, self.lone, self.fisher.memory)
+
+    def with_added(self, flux: Floats) -> "Events":
+        """The same filter on the data plus this flux. What was learned stays as it is."""
+        changed = self.with_weighted(self.series.weighted + self.noise.precision.weigh(flux))
+        changed.noise = self.noise.with_signals(self.noise.signals - flux)
+        return changed
+
+    def with_weighted(self, weighted: Floats) -> "Events":
+        """The same filter with this in the place of C⁻¹x."""
+        changed = copy(self)
+        changed.series = self.series._replace(weighted=weighted)
+        changed.__dict__.update(_quiet=self.quiet, lone=self.lone, tails=self.tails)
+        return changed
+
+    def scratch(self, duration: float) -> Scratch:
+        """Room for a template of at most this duration."""
+        size = int(2 * duration / self.series.step) + 8
+        return Scratch(np.empty(size), np.empty(len(self.fishers)))
+
+    def measure(self, times: Floats, duration: Floats | float) -> Floats:
+        """N, D, the observed share and the nearness to gaps of single transits. Depth is N / D."""
+        if np.ndim(duration):
+            times, duration = np.broadcast_arrays(times, duration)
+        flat, durations = np.ravel(times).astype(float), np.ravel(duration).astype(float)
+        out, longest = np.empty((len(flat), 4)), durations.max(initial=0)
+
+        def work(first: int, stop: int) -> None:
+            own = durations[first:stop] if len(durations) > 1 else durations
+            scratch = self.scratch(longest)
+            measure_events(
+                self.series, self.tables, flat[first:stop], own, scratch, out[first:stop]
+            )
+
+        in_parts(work, len(flat), 100 * len(flat))
+        return out.T.reshape(4, *np.shape(times))
+
+    def snr(self, times: Floats, duration: Floats | float) -> Floats:
+        overlap, information, _, _ = self.measure(times, duration)
+        return overlap / np.sqrt(np.maximum(information, 1e-30))
+
+    def train(self, times: Floats, duration: float) -> Floats:
+        """The templates of these transits on the usable bins, positive in transit."""
+        train = np.zeros(len(self.bins))
+        lay_train(self.series, times, duration, self.scratch(duration).model, train)
+        return train
+
+    def resolution(self, duration: Floats | float) -> Floats:
+        """The spacing in time at which templates of this duration must be laid."""
+        durations = self.tables.durations
+        share = np.interp(duration, durations, self.fisher.resolution / durations)
+        return share * np.maximum(duration, durations[0])
+
+    def inverse_variance(self, duration: float) -> Floats:
+        """Of events of this duration, at each bin."""
+        tables = self.tables
+        number = round(np.log(duration / tables.durations[0]) / np.log(DURATION_RATIO))
+        number = min(max(number, 0), len(tables.durations) - 1)
+        if number not in self._inverse_variances:
+            slot = ((self.bins.time - self.series.origin) / tables.steps[number] + 0.5).astype(int)
+            own = tables.factors[tables.offsets[number] + slot, INVERSE_VARIANCE]
+            self._inverse_variances[number] = own.astype(float)
+        return self._inverse_variances[number]
+
+    def weighted(self, duration: float) -> Floats:
+        """C⁻¹x, with the running variance of events of this duration."""
+        return self.series.weighted * self.inverse_variance(duration)
+
+    def weigh(self, flux: Floats, duration: float) -> Floats:
+        """C⁻¹ · flux, exactly, with the same running variance."""
+        return self.noise.precision.weigh(flux) * self.inverse_variance(duration)
+
+    def information(self, first: Integers, models: Floats, duration: float) -> Floats:
+        """mᵀC⁻¹m for each row m of short models, which start at the given bins."""
+        middle = np.minimum(first + models.shape[1] // 2, len(self.bins) - 1)
+        scale = self.inverse_variance(duration)[middle]
+        return self.noise.precision.information(first, models) * scale
+
+    def power_at(self, frequency: Floats, duration: float) -> Floats:
+        """|Σ C⁻¹x exp(2πi f t)|² as noise makes it, on average; zero beyond the Nyquist limit."""
+        weight = self.inverse_variance(duration) * self.series.usable
+        counts = np.bincount(self.bins.group, weight, len(self.fishers))
+        return sum(
+            count * np.interp(frequency, spectrum.frequency, spectrum.inverse_power, right=0)
+            for count, spectrum in zip(counts, self.noise.spectra, strict=True)
+        )
+
+    def typical_root(self) -> Floats:
+        """√D of an observed transit, for each table: the mean over the cadences, gaps and seasons."""
+        tables, entries, bins = self.tables, self.entries, self.bins
+        factors, seen = tables.factors[entries.place], entries.covered >= OBSERVED_SHARE
+        left = factors[:, GAP_FACTOR] * factors[:, INVERSE_VARIANCE] * entries.covered * seen
+        sums = [np.add.reduceat(each, entries.first[:-1], dtype=float) for each in (left, seen)]
+        days = np.bincount(bins.group, bins.spacing * self.series.usable, len(self.fishers))
+        information = days @ [fisher.information for fisher in self.fishers] / days.sum()
+        return np.sqrt(information * np.maximum(sums[0], 1e-9) / np.maximum(sums[1], 1))
+
+    def trend(self) -> Floats:
+        quiet = self.quiet
+        return quiet.noise.trend(quiet.series.weighted + quiet.lines * quiet.noise.usable)

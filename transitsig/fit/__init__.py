@@ -1,0 +1,1 @@
+"""One model of a transit or eclipse: its fit, its times and its swing."""

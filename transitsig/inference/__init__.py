@@ -1,1 +1,0 @@
-"""From a peak to a Bayes factor and a fitted transit."""

@@ -1,0 +1,95 @@
+"""From a periodogram to a model: a continuum in bands that widen with frequency, and lines.
+
+A close planet's harmonics are lines too. So the model stays below a narrow line by a fixed
+factor. One line then adds little to any template, while a whole comb of them still stands out.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import kernel, subroutine
+from transitsig.noise.spectrum import LOWEST_POWER, Spectrum
+
+KEPT_MODES = 8.0  # the power that a line keeps over the model, in modes of noise
+_LINE_SIGMA = 4.5
+_LINE_CONTRAST = 2.0
+_LINE_WIDTHS = np.array([1, 3, 9, 27])
+_FILTERED = 0.3  # of the white level; the slowest modes of real noise are never this weak
+
+
+def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin: float) -> Spectrum:
+    measured = np.maximum(measured, LOWEST_POWER)
+    edges, centres, ln_frequency = _bands(len(measured), round(modes_per_bin, 3))
+    # A mean of logarithms is hardly moved by lines; the digamma term undoes its bias.
+    averaged = max(modes_per_bin, 1.0)
+    bias = np.log(averaged) - special.digamma(averaged)
+
+    def through_bands(ln_levels: Floats) -> Floats:
+        return np.exp(np.interp(ln_frequency, centres, ln_levels))
+
+    def band_means(values: Floats) -> Floats:
+        return np.add.reduceat(values, edges[:-1]) / (edges[1:] - edges[:-1])
+
+    ln_levels = band_means(np.log(measured)) + bias
+    ratio = measured / through_bands(ln_levels)
+    kept = find_lines(ratio, modes_per_bin, _LINE_WIDTHS, _LINE_SIGMA)
+    ln_levels += np.log(band_means(np.where(kept > 0, 1, ratio)))
+    continuum = through_bands(ln_levels)
+
+    quarter = len(continuum) // 4
+    white = float(np.partition(continuum, quarter)[quarter])
+    # A filter that took out the star's slow changes took the transits' share of them too. The
+    # less it has left of a frequency, the less that frequency says.
+    slow = continuum[: 2 * quarter]
+    slow[:] = np.maximum(np.maximum(slow, white), np.minimum(_FILTERED * white / slow, 1e4) * white)
+    power = np.maximum(continuum, measured * (kept > 0) / np.maximum(kept, 1))
+    return Spectrum(spacing, order, power, continuum, measured, white)
+
+
+@lru_cache(maxsize=16)
+def _bands(size: int, modes_per_bin: float) -> tuple[Integers, Floats, Floats]:
+    """Edges of the bands, and ln(frequency) of their centres and of every bin."""
+    limits = [0]
+    while limits[-1] < size:
+        modes = 6 + (limits[-1] * modes_per_bin) ** 0.8
+        limits.append(limits[-1] + max(1, round(modes / modes_per_bin)))
+    edges = np.array([*limits[: max(1, len(limits) - 2)], size])
+    ln_frequency = np.log(np.arange(size) + 0.5)
+    return edges, np.add.reduceat(ln_frequency, edges[:-1]) / np.diff(edges), ln_frequency
+
+
+def find_lines(ratio: Floats, modes_per_bin: float, widths: Integers, sigma: float) -> Floats:
+    """Bins in a run, of any of the odd widths, whose mean is too high for a χ² with mean 1.
+
+    Returns the factor by which each may stay above the model, and zero outside the lines.
+    """
+    kept = np.zeros(len(ratio))
+    _mark_lines(ratio, modes_per_bin, widths, sigma, np.zeros(len(ratio) + 1), kept)
+    return kept
+
+
+@subroutine
+def _gamma_quantile(modes: float, sigma: float) -> float:
+    """Wilson and Hilferty's, for the mean of so many modes."""
+    return (1 - 1 / (9 * modes) + sigma / (3 * np.sqrt(modes))) ** 3
+
+
+@kernel
+def _mark_lines(
+    ratio: Floats, modes_per_bin: float, widths: Integers, sigma: float, total: Floats, kept: Floats
+) -> None:
+    for width in widths:
+        modes, half = max(1.0, width * modes_per_bin), width // 2
+        limit = width * max(_LINE_CONTRAST, _gamma_quantile(modes, sigma))
+        for place in range(len(ratio)):
+            own = min(ratio[place], _LINE_CONTRAST) if kept[place] else ratio[place]
+            total[place + 1] = total[place] + own
+        for place in range(len(ratio)):
+            low, high = max(place - half, 0), min(place + half + 1, len(ratio))
+            if total[high] - total[low] > limit:
+                for inside in range(low, high):
+                    if not kept[inside]:
+                        kept[inside] = max(KEPT_MODES / modes, 1.0)

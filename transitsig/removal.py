@@ -1,0 +1,113 @@
+"""Taking a signal out of the noise model, and out of the data, and putting it back."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.transit import template
+from transitsig.detect.detection import Detection
+from transitsig.detect.posterior import Posterior
+from transitsig.events.cleaning import EXTENT, events_of, relearn_noise
+from transitsig.events.matched_filter import Events
+from transitsig.fit.solution import Solution
+from transitsig.fit.timing import every_orbit
+from transitsig.noise.model import Noise
+
+# From this SNR a transit is masked and not subtracted, as no model would fit each one well enough.
+_MASKED_ROUGH, _MASKED_FITTED = 3.0, 6.0
+_SURROUNDINGS = 1.5  # durations on each side
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a signal's removal took from the data."""
+
+    masked: Booleans
+    flux: Floats
+
+    def __add__(self, other: "Footprint") -> "Footprint":
+        return Footprint(self.masked | other.masked, self.flux + other.flux)
+
+
+def rough_footprint(posterior: Posterior, detection: Detection, mask: bool = False) -> Footprint:
+    """From the search's template, before any fit."""
+    events, duration = posterior.events, detection.ephemeris.duration
+    bins, times = events.bins, sum(posterior.schedule(detection.template))
+    if mask or detection.single_snr > _MASKED_ROUGH:
+        reach = min(EXTENT * duration + events.series.step / 2, detection.ephemeris.period / 4)
+        return Footprint(bins.within(times, reach), np.zeros(len(bins)))
+    near, transit = bins.around(times, duration / 2)
+    shape = np.zeros(len(bins))
+    shape[near] = -template(bins.time[near] - times[transit], duration, bins.exposure[near])
+    # The lines that were cut from the data may be its own, so its depth is measured with them.
+    weighed = events.weigh(shape, duration)
+    depth = max(weighed @ events.noise.flux / max(weighed @ shape, 1e-30), 0)
+    return Footprint(np.zeros(len(bins), dtype=bool), depth * shape)
+
+
+def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprint:
+    bins = events.bins
+    masked, flux = np.zeros(len(bins), dtype=bool), np.zeros(len(bins))
+    for eclipse in eclipses:
+        times = every_orbit(events, eclipse.schedule).times
+        if eclipse.single_snr > _MASKED_FITTED:
+            masked |= bins.within(times, 0.6 * eclipse.duration)
+            masked |= bins.within(times, _SURROUNDINGS * eclipse.duration) & events.noise.strong
+        else:
+            flux += eclipse.flux(bins)
+    return Footprint(masked & ~events.noise.removed, flux)
+
+
+def learned_without(noise: Noise, footprint: Footprint) -> Events:
+    """The same data, under the noise that they have if this signal is real."""
+    if not footprint.masked.any():
+        strong = noise.strong & (footprint.flux == 0)
+        rest = replace(noise, signals=noise.signals + footprint.flux, strong=strong)
+        return relearn_noise(rest).with_added(footprint.flux)
+    # What was done to these bins and their neighbours was done without knowing of the signal.
+    reach = (
+        int(footprint.masked.sum() / np.count_nonzero(np.diff(footprint.masked, prepend=False)) * 2)
+        + 1
+    )
+    doubted = replace(
+        noise,
+        outliers=noise.outliers * ~footprint.masked,
+        defect=noise.defect
+        & (np.convolve(footprint.masked, np.ones(2 * reach + 1), "full")[reach:-reach] == 0),
+        strong=noise.strong | footprint.masked,
+    )
+    return relearn_noise(doubted, trusted=footprint.masked)
+
+
+def without(events: Events, footprint: Footprint) -> Events:
+    """The data less a signal, with the noise learned again."""
+    noise = events.noise
+    gone = footprint.masked | (footprint.flux != 0)
+    rest = replace(
+        noise,
+        signals=noise.signals + footprint.flux,
+        removed=noise.removed | footprint.masked,
+        strong=noise.strong & ~gone,
+    )
+    quiet = events.quiet.noise
+    if footprint.flux.any() or (footprint.masked & quiet.usable).any():
+        return relearn_noise(rest)
+    # It was already set aside.
+    if (rest.strong & ~rest.removed).any():
+        return Events(rest, events.quiet)
+    return events.quiet if (quiet.removed == rest.removed).all() else events_of(rest)
+
+
+def put_back(events: Events, footprint: Footprint) -> Events:
+    """The data with this signal in them again, under the noise that was learned without it."""
+    noise = events.noise
+    if not footprint.masked.any():
+        return events.with_added(footprint.flux)
+    restored = replace(
+        noise,
+        signals=noise.signals - footprint.flux,
+        removed=noise.removed & ~footprint.masked,
+        strong=noise.strong | footprint.masked,
+    )
+    return Events(restored, events.quiet)

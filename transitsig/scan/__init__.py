@@ -1,1 +1,0 @@
-"""The coarse scan over period, phase and duration."""

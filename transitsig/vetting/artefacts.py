@@ -1,0 +1,73 @@
+"""The odds that a signal is no eclipse at all: the star's variability, or defects of the data."""
+
+import math
+
+import numpy as np
+
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.detect.harmonics import ANY_SHAPE, against_variability
+from transitsig.events.lone import shapes_at
+from transitsig.events.matched_filter import Events
+from transitsig.fit.solution import Solution
+from transitsig.vetting.secondary import Feature
+
+_SMOOTH = 0.3  # cycles in one duration; a sum of faster waves could draw the transit itself
+_RINGING = 0.5  # of a transit's SNR: bumps up to this come from filters, ours or the user's
+_SPACECRAFT = 0.02  # signals that the spacecraft makes, for each planet
+_SHAPE_SNR, _MOST_SHAPES = 4.0, 8
+_SHAPE_TRUST = 0.25  # of the χ² between two shapes: defects come in more forms than are tried
+
+
+def ln_variability_odds(
+    events: Events, solution: Solution, secondary: Floats, bump: Feature, ln_trials: float
+) -> tuple[float, float]:
+    """Variability over planet; and the χ² that a smooth wave gains, over that of the transit.
+
+    `secondary` is C⁻¹ times the model of any secondary eclipse.
+    """
+    nearby, period, duration = solution.nearby, solution.schedule.period, solution.duration
+    data, model = nearby.residual + nearby.weighed - secondary, nearby.basis[0]
+    information = max(model @ nearby.weighed[nearby.bins], 1e-30)
+    snr = model @ data[nearby.bins] / math.sqrt(information)
+    rivalry = against_variability(
+        events, period, duration, data, nearby.weighed, snr, information, ANY_SHAPE
+    )
+    ln_odds = rivalry.ln_varying + ln_trials - rivalry.energy
+    if bump.snr > _RINGING * snr:  # a star may brighten once an orbit, but no eclipse does
+        ln_bump = min((bump.snr - _RINGING * snr) ** 2 / 2, -bump.ln_chance) + math.log(_SPACECRAFT)
+        ln_odds = np.logaddexp(ln_odds, ln_bump)
+    waves = rivalry.wave_chi2[:3]
+    gain = max(waves[: max(int(_SMOOTH * period / duration), 1)].sum(), waves.max(), 0)
+    return float(ln_odds), float(gain / max(snr, 1.0) ** 2)
+
+
+def ln_defect_odds(
+    events: Events,
+    solution: Solution,
+    ln_false_alarms: float,
+    suspect: Booleans,
+    suspect_time: float,
+    instrumental: bool,
+) -> float:
+    """Defects over planet: glitches that line up by chance, or that the spacecraft repeats.
+
+    `suspect` marks the transits at gap edges and momentum dumps, and `suspect_time` is the chance
+    that any transit would be there.
+    """
+    snr, times = solution.depths.each_snr, solution.schedule.times
+    clear = np.argsort(-snr)[:_MOST_SHAPES]
+    clear = clear[snr[clear] > _SHAPE_SNR]
+    durations = np.full(len(clear), solution.duration)
+    shapes = shapes_at(
+        events.noise, events.series, events.tables, times[clear], durations, snr[clear], np.inf
+    )
+    ln_shapes = _SHAPE_TRUST * shapes.advantage.sum()
+    ln_odds = [ln_false_alarms + max(-ln_shapes, 0)]
+    if suspect.any():
+        elsewhere = max(solution.depths.only(~suspect).snr, 0) ** 2 / 2
+        coincidence = -np.count_nonzero(suspect & (snr > 0)) * math.log(suspect_time)
+        ln_odds.append(math.log(_SPACECRAFT) + coincidence - elsewhere - ln_shapes)
+    if instrumental:  # then even depths are all that speaks for a planet
+        uneven = max(solution.depths.scatter_sigma(), 0) ** 2 / 2
+        ln_odds.append(math.log(_SPACECRAFT) + min(uneven, 8) - max(ln_shapes, 0))
+    return float(np.logaddexp.reduce(ln_odds))

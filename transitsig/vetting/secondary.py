@@ -1,0 +1,121 @@
+"""What else repeats at a candidate's period: a secondary eclipse, or a bump."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from transitsig.core.arrays import Floats
+from transitsig.detect.event_grid import event_grid
+from transitsig.detect.posterior import Posterior
+from transitsig.events.matched_filter import Events
+from transitsig.fit.measurements import Measurements, ratio
+from transitsig.fit.solution import Solution
+from transitsig.fit.timing import every_orbit
+from transitsig.stats.significance import log_p_from_false_alarms, sigma_from_log_p
+
+_DURATION_FACTORS = (1.0, 0.5, 2.0)
+_TRIALS_PER_DURATION = 10  # independent dips tried in one duration's worth of phase
+_LEAST_COVERAGE = 0.3
+_WORTH_REFINING = 3.0  # SNR
+_STRAY_TRANSITS = 0.02  # chance that a star shows one transit of some other body
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A dip or a bump at one phase. The depth is positive for either."""
+
+    phase: float = math.nan
+    duration: float = math.nan
+    depth: float = math.nan
+    depth_err: float = math.nan
+    snr: float = math.nan
+    ln_chance: float = 0.0  # that so strong a one comes up by chance, at any phase that was tried
+
+    @property
+    def sigma(self) -> float:
+        return max(sigma_from_log_p(self.ln_chance), 0.0) if self.snr == self.snr else math.nan
+
+
+def other_features(rest: Posterior, solution: Solution) -> tuple[Feature, Feature]:
+    """The most significant other dip, and the highest bump. `rest` holds no primary.
+
+    Half of the dip's prior sits at phase 0.5.
+    """
+    events, period, duration = rest.events, solution.schedule.period, solution.duration
+    starts = every_orbit(events, solution.schedule).times
+    trials = 2 * _TRIALS_PER_DURATION * period / duration
+    places, roughness, bump = [(0.0, 0.5, duration, 2.0)], 1.0, Feature()
+    for factor in _DURATION_FACTORS:
+        length = min(max(factor * duration, events.series.step), events.tables.durations[-1])
+        phase, snr = _fold(rest, starts, period, length, (duration + length) / 2)
+        if not len(snr):
+            continue
+        places.append((snr.max(), phase[snr.argmax()], length, trials))
+        if factor == 1:
+            # A star that varies at this period makes the whole fold rougher than noise would.
+            independent = len(snr) * (phase[1] - phase[0] if len(snr) > 1 else 0) * period / length
+            spread = 1.48 * np.median(abs(snr - np.median(snr)))
+            roughness = max(spread / (1 + 1 / math.sqrt(independent + 1e-9)), 1.0)
+            bump = _measure(events, starts, period, phase[snr.argmin()], length, trials, 1.0, -1)
+    dips = [
+        _measure(events, starts, period, *place[1:], roughness, 1)
+        for place in (places[0], max(places, key=lambda place: place[0]))
+    ]
+    return min(dips, key=lambda dip: dip.ln_chance), bump
+
+
+def _fold(
+    rest: Posterior, starts: Floats, period: float, duration: float, clearance: float
+) -> tuple[Floats, Floats]:
+    """Phases that have data and are clear of the transit, and the SNR of a dip at each."""
+    grid = event_grid(rest, duration, 0.7 * float(rest.events.resolution(duration)))
+    time = grid.origin + grid.step * grid.slots
+    elapsed = time - starts[(starts.searchsorted(time) - 1).clip(0)]
+    place = np.rint(elapsed.clip(0, period) / grid.step).astype(np.intp)
+    signal, weight = np.bincount(place, grid.snr * grid.root), np.bincount(place, grid.root**2)
+    offset = grid.step * np.arange(len(signal))
+    clear = (np.minimum(offset, period - offset) > clearance) & (weight > 0.1 * weight.max())
+    return offset[clear] / period, signal[clear] / np.sqrt(weight[clear])
+
+
+def _measure(
+    events: Events,
+    starts: Floats,
+    period: float,
+    phase: float,
+    duration: float,
+    trials: float,
+    roughness: float,
+    sign: int,
+) -> Feature:
+    times = starts + phase * period
+    signal, weight, coverage, _ = events.measure(times, duration)
+    seen = coverage > _LEAST_COVERAGE
+    if not seen.any():
+        return Feature()
+    times, signal, weight = times[seen], sign * signal[seen], weight[seen]
+    if signal.sum() > _WORTH_REFINING * math.sqrt(weight.sum()):
+        if trials > 2 or signal.sum() > 3 * _WORTH_REFINING * math.sqrt(weight.sum()):
+            steps = np.linspace(-1, 1, 7)
+            shifts, lengths = 0.2 * duration * steps[:, None], duration * 1.4**steps
+            signals, weights, _, _ = events.measure(times + shifts[..., None], lengths[:, None])
+            snr = sign * signals.sum(axis=2) / np.sqrt(weights.sum(axis=2) + 1e-30)
+            best = np.unravel_index(snr.argmax(), snr.shape)
+            phase, duration = phase + shifts[best[0], 0] / period, lengths[best[1]]
+            times, signal, weight = times + shifts[best[0], 0], sign * signals[best], weights[best]
+        train = events.train(times, duration)
+        weight = weight * (train @ events.weigh(train, duration)) / weight.sum()
+    depths = Measurements(ratio(signal, weight), weight, np.ones((len(signal), 1)))
+    widened = depths.widened()
+    feature = Feature(float(phase), float(duration), widened.mean, widened.error)
+
+    def ln_chance(snr: float) -> float:
+        return log_p_from_false_alarms(float(log_ndtr(-snr / roughness)) + math.log(trials))
+
+    # One event on its own may be another body's transit, which lands at phase 0.5 only by luck.
+    luck = min(4 * max(duration / period, 0.005), 1.0) if trials <= 2 else 1.0
+    repeated = ln_chance(min(widened.snr, 2.5 * depths.without_strongest().snr))
+    lone = max(ln_chance(widened.snr), math.log(_STRAY_TRANSITS * luck))
+    return replace(feature, snr=widened.snr / roughness, ln_chance=min(repeated, lone))

@@ -9,6 +9,7 @@ from transitsig.core.errors import InputError
 from transitsig.events.lone import strong_snr
 from transitsig.events.matched_filter import Events
 from transitsig.noise.bins import FEWEST_BINS, LONGEST_BRIDGED_GAP, Bins
+from transitsig.noise.deep_dips import find_deep_dips
 from transitsig.noise.learning import SETTLED, change_of, first_spectra, settle
 from transitsig.noise.model import Noise
 from transitsig.noise.precision import Runs
@@ -28,10 +29,13 @@ def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: boo
     runs = Runs(bins, bins.observed, removed)
     if runs.usable.sum() < FEWEST_BINS:
         raise InputError("too few points in unbroken, unmasked runs to learn the noise from")
-    nothing, nowhere = np.zeros(len(bins)), np.zeros(len(bins), dtype=bool)
-    spectra = first_spectra(bins, runs)
+    deep = find_deep_dips(bins, runs.usable)
+    if deep.any():
+        shallow = Runs(bins, bins.observed, removed | deep)
+        runs, deep = (shallow, deep) if shallow.usable.sum() >= FEWEST_BINS else (runs, deep & False)
+    nothing, spectra = np.zeros(len(bins)), first_spectra(bins, runs)
     noise = Noise(
-        bins, nothing, nothing, removed, nowhere, nowhere, spectra, durations, empirical, np.empty(0)
+        bins, nothing, nothing, removed, deep & False, deep, spectra, durations, empirical, np.empty(0)
     )  # fmt: skip
     return relearn_noise(noise)
 

@@ -55,10 +55,8 @@ def remove_roll(segment: Segment, protect: Booleans | None = None) -> Segment:
     sawtooth = np.sum(coefficients[:, slot] * (terms - level[:, slot]), axis=0)
     kept = np.flatnonzero(known)[reliable[slot]]
     return replace(
-        segment,
-        time=segment.time[kept],
+        segment.select(kept),
         flux=((1 + flux) / (1 + sawtooth) - 1)[reliable[slot]],
-        centroid=None if segment.centroid is None else segment.centroid[:, kept],
         pointing=None,
     )
 

@@ -17,6 +17,7 @@ _STAR_SIZED, _PLANET_SIZED = 0.25, 0.03
 SLOWEST_ORBIT = 1.5  # an eccentric planet's duration over a circular one's
 _TYPICAL_RADIUS, _LN_RADIUS_SPREAD = 0.9, 0.45  # of a star that nothing is known of
 _LN_OCCAM = 2.0  # what a binary pays for the free size of each of its signs
+_LN_SUREST = 40.0  # no sign counts for more, since no model of real data is that good
 _BLEND_PIXELS = 1.5
 _PLANCK_KELVIN = 14388 / 0.9  # hc / kλ at the red end of the Kepler and TESS bands
 _HOT_STAR = 7000.0  # K, assumed when the temperature is unknown
@@ -37,7 +38,7 @@ class OddEven:
     def ln_bayes_factor(self) -> float:
         """For eclipses that alternate."""
         sigmas = [s for s in (self.odd_even_depth_sigma, self.odd_even_timing_sigma) if s > 0]
-        return max(sigmas, default=0.0) ** 2 / 2 - _LN_OCCAM
+        return min(max(sigmas, default=0.0) ** 2 / 2 - _LN_OCCAM, _LN_SUREST)
 
     @property
     def alternates(self) -> bool:
@@ -101,7 +102,7 @@ def ln_binary_odds(
         chance_of_planet_size(posterior.at_draws(nodes.radius_ratio), density, star)
     )
 
-    ln_dip, ln_day_side = -secondary.ln_chance - 1, -math.inf
+    ln_dip, ln_day_side = min(-secondary.ln_chance - 1, _LN_SUREST), -math.inf
     if secondary.depth > 0:
         # A close planet's orbit is nearly circular, and its day side no brighter than this.
         error = math.hypot(secondary.depth_err, 0.15 * occultation)

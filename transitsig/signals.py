@@ -202,13 +202,10 @@ def _is_part_of(posterior: Posterior, new: Detection, old: Signal) -> bool:
     # A planet's orbit has one secondary; a binary or a variable star may leave any harmonic.
     is_planet = old.assessment.verdict.disposition == "candidate"
     multiple = max(period / new.ephemeris.period, new.ephemeris.period / period)
-    if round(multiple) > (1 if is_planet else 6):
+    if is_planet and round(multiple) > 1:
         return False
-    span = np.ptp(times[weight > 0])
-    return bool(
-        abs(multiple / round(multiple) - 1) * span
-        < max(duration, old.detection.ephemeris.duration) / 2
-    )
+    slack = max(duration, old.detection.ephemeris.duration / round(multiple) ** 2) / 2
+    return bool(abs(multiple / round(multiple) - 1) * np.ptp(times[weight > 0]) < slack)
 
 
 def _below_threshold(

@@ -144,6 +144,7 @@ def measure_train(
     reach += problem.jitter.block / 4 * (len(problem.jitter.shifts) > 0)
     number = int(np.ceil((series.time[0] - reach - epoch) / period))
     count = observed = strong = 0
+    strong_total = 0.0
     overlap = clipped = ordinary = information = seen = moment = square = own_shoulder = 0.0
     while epoch + number * period < series.time[-1] + reach and count < transits.shape[1]:
         time = epoch + number * period
@@ -159,7 +160,7 @@ def measure_train(
             information += root * root
             clipped += min(max(snr, -_ORDINARY_SNR), _ORDINARY_SNR) * root
             if snr > tails.strong_snr:
-                strong += 1
+                strong, strong_total = strong + 1, strong_total + snr
             else:
                 ordinary += own
                 own_shoulder += in_shoulder(snr) * (covered >= OBSERVED_SHARE)
@@ -178,7 +179,7 @@ def measure_train(
     energy = loudness = depth**2 * information / 2
     if len(tails.entries) and count:
         snrs, roots, gaps = transits[0, :count], transits[1, :count], transits[2, :count]
-        shoulder, glitch, ln_company = tail_weights(tails, below, upper, own_shoulder, strong)
+        shoulder, glitch, ln_company = tail_weights(tails, below, upper, own_shoulder, strong, strong_total / max(strong, 1))
         # With an outsize event the likelihood has two peaks: believe it, or the others.
         modest, energy = max(clipped / information, 0.0), -np.inf
         for start in range(1 + (abs(depth - modest) * np.sqrt(information) > 0.7)):

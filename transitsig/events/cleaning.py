@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats, running_total
 from transitsig.core.errors import InputError
 from transitsig.events.lone import strong_snr
 from transitsig.events.matched_filter import Events
@@ -73,7 +73,7 @@ def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
 
     events = Events(replace(quiet.noise, removed=removed), quiet)
     # Only under a clean spectrum do the shapes of the strong dips tell.
-    dropouts = _judge(events, _MARGIN, among=events.noise.strong & ~trusted)[0]
+    dropouts = _judge(events, _MARGIN, doubted=events.noise.strong & ~trusted)[0]
     if not (dropouts & ~trusted).any():
         return events
     return events_of(replace(events.noise, defect=events.noise.defect | (dropouts & ~trusted)))
@@ -86,31 +86,29 @@ def events_of(noise: Noise) -> Events:
     return Events(noise, Events(noise.without_strong()))
 
 
-def _judge(
-    events: Events, margin: float, among: Booleans | None = None
-) -> tuple[Booleans, Booleans]:
-    """The bins of the defects, and of the strong dips that are shaped like transits."""
-    lone, bins, limit = events.lone, events.bins, strong_snr(events.noise)
+def _judge(events: Events, margin: float, doubted: Booleans | None = None) -> tuple[Booleans, Booleans]:
+    """The bins to mask as defects, and those to set aside. With `doubted`, only dips among them."""
+    lone, noise, spacing = events.lone, events.noise, events.series.step
+    bins, limit = noise.bins, strong_snr(noise)
     dip, bump = lone.snr > limit, lone.snr < -limit
-    rival = np.where(dip, margin, _MARGIN) * lone.snr**2 + _CHI2_MARGIN
-    jump = (lone.defect_chi2 > np.maximum(rival * ~bump, _DEFECT_CHI2)) & (
-        lone.defect_chi2 > lone.snr**2
-    )
-    if among is not None:
-        jump &= among[np.minimum(bins.time.searchsorted(lone.onset), len(bins) - 1)] & (
-            lone.snr > 0
-        )
-        bump[:] = False
-    if not events.noise.empirical:
-        dip, bump, jump = dip | bump, bump & False, jump & False
-    # Mask until the rest of the decay is lost in the noise. A long mask cuts the series in two,
-    # which takes care of a step of any size.
-    spacing = events.series.step
-    length = abs(lone.decay[jump]) * np.log(np.sqrt(lone.defect_chi2[jump]) / 1.5)
+    rival = np.where(bump, lone.snr**2, np.where(dip, margin, _MARGIN) * lone.snr**2 + _CHI2_MARGIN)
+    jump = lone.defect_chi2 > np.maximum(rival, _DEFECT_CHI2)
+    if doubted is not None:
+        jump &= doubted[bins.time.searchsorted(lone.time).clip(max=len(bins) - 1)] & (lone.snr > 0)
+        dip = bump = jump & False
+    # A jump reaches until the rest of its decay is lost in the noise. A long mask cuts the series
+    # in two, which takes care of a step of any size.
+    length = abs(lone.decay) * np.log(np.sqrt(np.maximum(lone.defect_chi2, 9)) / 1.5)
     length = np.minimum(length + spacing / 2, (LONGEST_BRIDGED_GAP + 1) * spacing)
-    middle = lone.onset[jump] + np.sign(lone.decay[jump]) * (length - spacing) / 2
-    defect = bins.within(middle, (length + spacing) / 2 - spacing / 4)
-    bump &= ~jump
-    dip &= ~jump
-    defect |= bins.within(lone.time[bump], EXTENT * lone.duration[bump])
-    return defect, bins.within(lone.time[dip], EXTENT * lone.duration[dip] + spacing / 2)
+    middle = np.where(jump, lone.onset + np.sign(lone.decay) * (length - spacing) / 2, lone.time)
+    reach = np.where(jump, length / 2 + spacing / 4, EXTENT * lone.duration + spacing / 2)
+
+    aside = bins.within(middle[dip & ~jump], reach[dip & ~jump])
+    masked = (jump | bump) & noise.empirical
+    if doubted is None:
+        # What borders on a dip may be its own: a longer eclipse, or a filter's answer to it.
+        before = running_total((aside | noise.strong).astype(np.int64))
+        first, stop = bins.time.searchsorted([middle - reach - 2 * spacing, middle + reach + 2 * spacing])
+        masked &= before[stop] == before[first]
+    beside = (jump | bump) & ~masked
+    return bins.within(middle[masked], reach[masked]), aside | bins.within(middle[beside], reach[beside])

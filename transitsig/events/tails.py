@@ -31,6 +31,7 @@ _SHOULDER_DOUBT = _k("DB", 1.0)  # an excess counts as far as it passes so many 
 _GAP_SHOULDER, _GAP_GLITCHES = _k("GS", 0.1), _k("GF", 12.0)
 
 _GLITCH_CLUSTERING = 0.5  # the prior on their rate weighs as much as so many seen
+_COMPARABLE, _MANY = 0.5, 50  # far smaller glitches say nothing of how common large ones are
 _GLITCH_SCALE = 5.0
 _GLITCH_SHARE = 0.27  # of the Cauchy tail that are strong dips
 _ENTRIES_PER_EVENT = 1.5
@@ -46,7 +47,7 @@ class Tails(NamedTuple):
     shoulder: Floats  # entries in the shoulder, beyond chance
     independent: Floats  # values of the SNR, from which its variance was learned
     strong_snr: float
-    glitches: float  # strong dips seen
+    glitches: Floats  # SNRs of the strong dips, descending
     assumed_glitches: float
 
 
@@ -66,7 +67,7 @@ def learn_tails(
         shoulder,
         np.maximum(noise.usable @ noise.bins.spacing / memory, 20),
         strong,
-        float((lone.snr > strong).sum()),
+        -np.sort(-lone.snr[lone.snr > strong]),
         _ASSUMED_GLITCHES + _GLITCHES_PER_DEFECT * defects,
     )
 
@@ -96,15 +97,19 @@ def between(values: Floats, below: int, upper: float) -> float:
 
 @subroutine
 def tail_weights(
-    tails: Tails, below: int, upper: float, own_shoulder: float, own_strong: int
+    tails: Tails, below: int, upper: float, own_shoulder: float, own_strong: int, size: float
 ) -> tuple[float, float, float]:
     """Weights of the shoulder and the glitches far from gaps, without a train's own events.
 
+    `size` is the mean SNR of its strong ones.
     Each glitch makes the next likelier: the third value is ln of that factor for the train's.
     """
     entries = between(tails.entries, below, upper)
     excess = max(between(tails.shoulder, below, upper) - _ENTRIES_PER_EVENT * own_shoulder, 0.0)
-    glitches = tails.assumed_glitches + max(tails.glitches - own_strong, 0.0)
+    seen = 0
+    while seen < min(len(tails.glitches), own_strong + _MANY) and tails.glitches[seen] > _COMPARABLE * size:
+        seen += 1
+    glitches = tails.assumed_glitches + max(seen - own_strong, 0)
     ln_company = 0.0
     for earlier in range(1, own_strong):
         ln_company += np.log1p(earlier / (glitches + _GLITCH_CLUSTERING))

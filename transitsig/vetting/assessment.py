@@ -25,6 +25,7 @@ from transitsig.vetting.secondary import Feature, other_features
 from transitsig.vetting.spacecraft import centroid_shift, instrumental_offset, suspect_events
 from transitsig.vetting.transits import fitted_transits, unfitted_transits
 
+_VARYING_BINARY = 0.1
 _FITTABLE_SNR = 15.0  # of a secondary; the template would make a stronger one too shallow
 
 
@@ -146,6 +147,8 @@ def _weigh(
     ln_binary = binaries.ln_binary_odds(
         solution, host, odd_even, Feature() if is_twin else secondary, occultation, centroid
     )
+    # A close binary varies at its own period, so it also explains what a variable star does.
+    ln_binary += max(ln_variability + math.log(_VARYING_BINARY), 0)
 
     shares = np.maximum(depths.each_snr, 0) ** 2
     shares /= max(shares.sum(), 1.0)

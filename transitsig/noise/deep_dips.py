@@ -1,0 +1,44 @@
+"""Eclipses so deep that a first spectrum would take their shape for the star's.
+
+Noise of any spectrum rises above its running median as far as it falls below. Eclipses do not.
+"""
+
+import numpy as np
+
+from transitsig.core.arrays import Booleans, Floats, ranges
+from transitsig.noise.bins import Bins
+
+_WINDOWS = (0.6, 2.5)  # days
+_BLOCKS = 5  # in a window
+_DEEP = 5.0  # times the height that a sixth of the bins rise above the median
+_FEWEST = 3  # consecutive bins; fewer are for Gaussianization to judge
+
+
+def find_deep_dips(bins: Bins, usable: Booleans) -> Booleans:
+    """The bins of each, from where it leaves the running median to where it returns."""
+    own, deep = usable.nonzero()[0], np.zeros(len(bins), dtype=bool)
+    for window in _WINDOWS:
+        size = max(round(window / bins.group_spacing.max() / _BLOCKS), 3)
+        if len(own) < 2 * _BLOCKS * size:
+            break
+        residual = bins.flux[own] - _running_median(bins.flux[own], size)
+        high = len(own) * 5 // 6
+        height = np.partition(residual, high)[high]
+        low = residual < -_DEEP * height * np.sqrt(1 + bins.excess[own])
+        if low.sum() <= max(2 * (residual > _DEEP * height).sum(), _FEWEST):
+            continue
+        edges = np.diff(residual < -height, prepend=False, append=False).nonzero()[0]
+        first, stop = edges[::2], edges[1::2]
+        dips = np.add.reduceat(low, first) > 0
+        dips &= stop - first >= _FEWEST
+        deep[own[ranges(np.maximum(first[dips] - 1, 0), np.minimum(stop[dips] + 1, len(own)))]] = True
+    return deep if deep.sum() < len(own) / 2 else np.zeros_like(deep)
+
+
+def _running_median(flux: Floats, size: int) -> Floats:
+    """Over `_BLOCKS` blocks of this size, from one block to the next."""
+    windows = np.lib.stride_tricks.as_strided(
+        flux, (len(flux) // size - _BLOCKS + 1, _BLOCKS * size), (size * flux.strides[0], flux.strides[0])
+    )
+    medians = np.partition(windows, _BLOCKS * size // 2)[:, _BLOCKS * size // 2]
+    return np.interp(np.arange(len(flux)), size * (np.arange(len(medians)) + _BLOCKS / 2), medians)

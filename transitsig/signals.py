@@ -31,6 +31,7 @@ from transitsig.vetting.assessment import Assessment, assess, unfitted
 Progress = Callable[[str, float], None]
 _SURE = 1e-6  # a p-value that no refitting of the noise can give to a false alarm
 _LOUD = 7.5  # a plain SNR that is worth a refit, however uneven the transits look
+_RINGING_SNR = 20.0
 _LEAST_DATA_LEFT = 0.25
 _MOST_FUTILE = 6  # peaks in a row that are no eclipse, or only the remains of one
 _SLOW_SCAN_DAYS = 100.0
@@ -66,7 +67,9 @@ def find_signals(
             best, peaks = _propose(posterior, peaks, settings, partial(progress, label))
         else:
             best = best_detection(posterior, peaks, settings.integrator)
-        alone, detection = _compare(posterior, best, settings)
+        best = _past_lone_events(posterior, best, settings)
+        remnant = best.p_value < REAL and any(_is_part_of(posterior, best, old) for old in signals)
+        alone, detection = (posterior, best) if remnant else _compare(posterior, best, settings)
         if detection.p_value >= max(settings.alpha, REAL):
             last = _below_threshold(posterior, best, peaks, lightcurve, settings)
             return _refitted(signals, posterior, lightcurve) + last, posterior
@@ -115,6 +118,16 @@ def _propose(
     return best_detection(posterior, peaks, settings.integrator), peaks
 
 
+def _past_lone_events(posterior: Posterior, best: Detection, settings: Settings) -> Detection:
+    """The filter rings around a deep event. If it belongs to no orbit, look again without it."""
+    events = posterior.events
+    if best.p_value < REAL or events.quiet is events or events.lone.snr.max(initial=0) < _RINGING_SNR:
+        return best
+    quiet = replace(posterior, events=events.quiet)
+    other = best_detection(quiet, scan(quiet), settings.integrator)
+    return other if other.p_value < best.p_value or best.snr > _LOUD else best
+
+
 def _is_even(posterior: Posterior, detection: Detection) -> bool:
     """Whether all transits are there. If not, a scan may find a swing or a period that fits more."""
     times = sum(posterior.schedule(detection.template))
@@ -134,7 +147,7 @@ def _compare(
     """
     real = best.p_value < max(settings.alpha, REAL)
     proposals = [(posterior, best)] * (real or best.snr > _LOUD)
-    if posterior.events.noise.empirical and (comb := comb_detection(posterior)):
+    if posterior.events.noise.empirical and (comb := comb_detection(posterior, best)):
         proposals.insert(comb[1].snr < best.snr, comb)
     for view, proposal in proposals:
         alone, again = _refit(posterior, view, proposal, settings)

@@ -15,18 +15,22 @@ from transitsig.detect.detection import Detection, detect
 from transitsig.detect.harmonics import ANY_SHAPE, against_variability
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.scan import scan
-from transitsig.detect.selection import polished, refined_peaks
+from transitsig.detect.selection import REAL, polished, refined_peaks
 from transitsig.events.matched_filter import Events
 from transitsig.noise.spectrum import Spectrum
 
 _FEWEST_TEETH, _MOST_TEETH = 3, 16
 _STEPS_PER_BIN = 8
 _LINE_WIDTH = 2.5  # bins of the spectrum on each side
+_ECLIPSING = 0.05  # share of the bins in dips that were set aside
 _TRANSIT_LIKE = 12.0  # ln likelihood by which a transit must beat variability of any shape
 
 
-def comb_detection(posterior: Posterior) -> tuple[Posterior, Detection] | None:
-    """The transit that explains a comb of lines, if there is one; and the view that shows it."""
+def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, Detection] | None:
+    """The transit that explains a comb of lines, if there is one; and the view that shows it.
+
+    `best` is the best peak of the ordinary view, which may be no more than a few of the teeth.
+    """
     events, plan = posterior.events, posterior.plan
     spectrum = events.noise.spectra[events.main_group]
     unit = spectrum.frequency[1]
@@ -58,7 +62,10 @@ def comb_detection(posterior: Posterior) -> tuple[Posterior, Detection] | None:
         trusting, period, duration, -trusting.weighted(duration), weighed, train.snr[0],
         train.root[0] ** 2, ANY_SHAPE,
     )  # fmt: skip
-    if rivalry.energy < _TRANSIT_LIKE:
+    multiple = max(period / best.ephemeris.period, best.ephemeris.period / period)
+    drift = abs(multiple / round(multiple) - 1) * events.watched
+    in_step = best.p_value < REAL and drift < best.ephemeris.duration
+    if rivalry.energy < _TRANSIT_LIKE and not in_step and not noise.strong.mean() > _ECLIPSING:
         return None
     view = replace(view, plan=plan)
     return view, detect(view, template, "grid")

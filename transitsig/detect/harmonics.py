@@ -47,7 +47,10 @@ def against_variability(
 ) -> Rivalry:
     """`data` and `model` are C⁻¹x and C⁻¹m for a train m with this SNR and mᵀC⁻¹m."""
     folded = np.zeros((_PHASES, 2))
-    _fold(events.series.time, 1 / period, data, model, folded)
+    # A variance that changes with time would leak power into the frequencies that count least.
+    steady = events.inverse_variance(duration)
+    steady = steady @ events.series.usable / events.series.usable.sum() / steady
+    _fold(events.series.time, 1 / period, data * steady, model * steady, folded)
     power = events.power_at(np.arange(1, _HARMONICS + 1) / period, duration)
     scale = np.sqrt(2 / np.where(power > 0, power, np.inf))
     amplitude, pattern = (_TURNS @ folded).T * scale

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from transitsig.core.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers, ranges
 from transitsig.detect.detection import Detection, detect
 from transitsig.detect.posterior import Posterior, periodic
 from transitsig.detect.scan import Peaks
@@ -23,8 +23,8 @@ _STAGES = ((6.0, 1.6, 1), (3.5, 1.1, 2))
 _MOST_PEAKS = 200
 _FINALISTS = 6
 _VOLUME_MARGIN = 0.8  # about the scatter of real ln volumes: peaks this close are all integrated
-_FRACTIONS, _MULTIPLES = np.array([2, 3, 5, 7]), np.array([2, 2, 3, 3, 3, 5, 5, 5, 5, 5])
-_PHASES = np.array([0, 1, 0, 1, 2, 0, 1, 2, 3, 4])
+_FRACTIONS = np.array([2, 3, 5, 7])
+_MULTIPLES, _PHASES = _FRACTIONS.repeat(_FRACTIONS), ranges(0 * _FRACTIONS, _FRACTIONS)
 _MOST_ALIAS_STEPS = 6
 _NO_TEMPLATES = np.empty((0, 6))
 _LN_LIKELY_REAL = 0.0  # ln B of a peak that may turn out significant
@@ -34,16 +34,13 @@ def refined_peaks(posterior: Posterior, peaks: Peaks) -> Peaks:
     """The distinct peaks near the best one, best first."""
     swinging = peaks.templates[:, FREQUENCY] != 0
     templates, mass = peaks.templates[~swinging], peaks.ln_bayes_factor[~swinging]
-    loud = np.empty((0, 6))
     for stage, (margin, step, rounds) in enumerate(_STAGES):
         best = _best_distinct(posterior, templates, mass, margin, _MOST_PEAKS >> 2 * stage)
-        start = np.concatenate([templates[best], loud])
-        templates, trains = posterior.climb(start, rounds, step)
+        templates, trains = posterior.climb(templates[best], rounds, step)
         mass = trains.ln_mass
         if not np.isfinite(mass).any():  # the scan met only lone events, which are not searched
             templates, trains = posterior.climb(_anywhere(posterior), rounds=0)
             mass = trains.ln_mass
-        loud = templates[[np.where(mass > _LN_LIKELY_REAL, trains.ln_loudness, -np.inf).argmax()]]
     best = _best_distinct(posterior, templates, mass, np.inf, len(mass))
     templates = np.concatenate([templates[best], peaks.templates[swinging]])
     mass = np.concatenate([mass[best], peaks.ln_bayes_factor[swinging]])
@@ -60,6 +57,12 @@ def still_standing(posterior: Posterior, peaks: Peaks) -> Peaks:
 
 
 def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -> Detection:
+    # The filter's ringing around strong transits folds up into peaks that may outrank theirs.
+    if len(posterior.events.tails.glitches) > 1 and (loud := _loudest_peak(posterior, peaks)) is not None:
+        best = detect(posterior, polished(posterior, loud, loudness=True), integrator)
+        if best.p_value < REAL and best.single_snr > posterior.events.tails.strong_snr:
+            swinging = peaks.templates[peaks.templates[:, FREQUENCY] != 0]
+            return identify(posterior, best, integrator, swinging)
     peaks = refined_peaks(posterior, peaks)
     judged: list[Detection] = []
     for template, hope in zip(peaks.templates[:_FINALISTS], peaks.ln_bayes_factor, strict=False):
@@ -69,9 +72,18 @@ def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -
     best = min(judged, key=attrgetter("ln_false_alarms"))
     if best.p_value > 10 * REAL:
         return best
-    return identify(
-        posterior, best, integrator, peaks.templates[peaks.ln_bayes_factor > _LN_LIKELY_REAL]
-    )
+    likely = peaks.templates[peaks.ln_bayes_factor > _LN_LIKELY_REAL]
+    return identify(posterior, best, integrator, likely)
+
+
+def _loudest_peak(posterior: Posterior, peaks: Peaks) -> Floats | None:
+    regular = peaks.templates[:, FREQUENCY] == 0
+    best = _best_distinct(posterior, peaks.templates[regular], peaks.ln_bayes_factor[regular], np.inf, _MOST_PEAKS // 2)
+    templates = peaks.templates[regular][best]
+    loudness = posterior.measure(templates).ln_loudness
+    templates, trains = posterior.climb(templates[np.argsort(-loudness)[:_FINALISTS]], 2, loudness=True)
+    likely = trains.ln_mass > _LN_LIKELY_REAL
+    return templates[likely][trains.ln_loudness[likely].argmax()] if likely.any() else None
 
 
 def identify(

@@ -91,11 +91,14 @@ def _judge(events: Events, margin: float, doubted: Booleans | None = None) -> tu
     lone, noise, spacing = events.lone, events.noise, events.series.step
     bins, limit = noise.bins, strong_snr(noise)
     dip, bump = lone.snr > limit, lone.snr < -limit
-    rival = np.where(bump, lone.snr**2, np.where(dip, margin, _MARGIN) * lone.snr**2 + _CHI2_MARGIN)
+    rival = np.where(bump, lone.snr**2, np.where(dip, margin, _MARGIN) * lone.transit_chi2 + _CHI2_MARGIN)
     jump = lone.defect_chi2 > np.maximum(rival, _DEFECT_CHI2)
     if doubted is not None:
-        jump &= doubted[bins.time.searchsorted(lone.time).clip(max=len(bins) - 1)] & (lone.snr > 0)
-        dip = bump = jump & False
+        # Wings are shadowed by their dip, so a bump that still stands out is a flare.
+        own = doubted[bins.time.searchsorted(lone.time).clip(max=len(bins) - 1)]
+        apart = abs(lone.time[:, None] - lone.time) < 2 * (lone.duration[:, None] + lone.duration)
+        towers = ~(apart & (lone.snr > abs(lone.snr[:, None]))).any(axis=1)
+        jump, bump, dip = jump & own & towers, bump & own & towers, dip & False
     # A jump reaches until the rest of its decay is lost in the noise. A long mask cuts the series
     # in two, which takes care of a step of any size.
     length = abs(lone.decay) * np.log(np.sqrt(np.maximum(lone.defect_chi2, 9)) / 1.5)

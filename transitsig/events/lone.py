@@ -29,6 +29,7 @@ _DECAYS = (0.2, 0.5, 1.2, 3.0)  # in durations
 _LONGEST_DECAY = 80.0  # bins; as good as a step
 _DECAYS_MODELLED = 4
 _BUMP_HANDICAP = 0.85  # a dip that is nearly as good is kept, since a bump is masked
+_ONE_SIDED = 0.8  # share of a transit's χ² that a defect's shape takes, in white noise
 _RINGING = 5.0  # the filter's answer to an event is at least this much weaker, away from it
 
 
@@ -41,11 +42,17 @@ class LoneEvents(NamedTuple):
     onset: Floats  # time of the bin where the defect begins
     decay: Floats  # days; negative if it runs backward
     defect_chi2: Floats
+    mirror_chi2: Floats  # of the best defect with the same sign that runs the other way
+
+    @property
+    def transit_chi2(self) -> Floats:
+        """No template fits every eclipse, but a defect never looks the same from both sides."""
+        return np.maximum(self.snr**2, self.mirror_chi2 / _ONE_SIDED)
 
     @property
     def advantage(self) -> Floats:
         """χ² by which a transit beats the best defect."""
-        return self.snr**2 - self.defect_chi2
+        return self.transit_chi2 - self.defect_chi2
 
 
 def strong_snr(noise: Noise) -> float:
@@ -107,22 +114,24 @@ def _examine(
             hidden |= shadow[place] > abs(snr[event])
         if hidden:
             continue
-        onset, decay, chi2 = _best_defect(series, layout, nearby, time, duration, scratch.model)
+        model = scratch.model
+        onset, decay, size = _best_defect(series, layout, nearby, time, duration, 0.0, 0.0, model)
         jump = series.time[onset] - np.sign(decay) * series.step / 2
         time, duration = _best_transit(series, tables, time, duration, jump, scratch)
+        if shadow[bin_at(series, time)] == np.inf:  # it has led back to an earlier event
+            continue
+        _, _, mirror = _best_defect(series, layout, nearby, time, duration, decay, size, model)
 
         below, _ = locate_duration(tables, duration, scratch.stationary)
-        slot = min(max(jump - series.origin, 0.0) / tables.steps[below], 1e18)
-        scale = tables.factors[tables.offsets[below] + int(slot), INVERSE_VARIANCE]
-        first, end, overlap, _, _ = lay_template(series, time, duration, scratch.model)
-        information = local_information(layout, nearby, first, end, scratch.model)
+        slot = int(max(jump - series.origin, 0.0) / tables.steps[below])
+        scale = tables.factors[tables.offsets[below] + slot, INVERSE_VARIANCE]
+        first, end, overlap, _, _ = lay_template(series, time, duration, model)
+        information = local_information(layout, nearby, first, end, model)
         out[count, 0], out[count, 1] = time, duration
         out[count, 2] = overlap * np.sqrt(scale / information) if information > 0 else 0.0
-        out[count, 3], out[count, 4] = (
-            series.time[onset],
-            decay * series.spacing[series.group[onset]],
-        )
-        out[count, 5] = chi2 * scale
+        out[count, 3] = series.time[onset]
+        out[count, 4] = decay * series.spacing[series.group[onset]]
+        out[count, 5], out[count, 6] = size**2 * scale, mirror**2 * scale
         count += 1
 
         run, strength = max(layout.run_of[onset], 0), max(abs(snr[event]), abs(out[count - 1, 2]))
@@ -136,41 +145,51 @@ def _examine(
 
 @routine
 def _best_defect(
-    series: Series, layout: Layout, nearby: Nearby, time: float, duration: float, model: Floats
+    series: Series,
+    layout: Layout,
+    nearby: Nearby,
+    time: float,
+    duration: float,
+    not_direction: float,
+    sign: float,
+    model: Floats,
 ) -> tuple[int, float, float]:
-    """Onset, signed decay in bins, and χ² before the running variance."""
+    """Onset, signed decay in bins, and signed SNR before the running variance.
+
+    It runs against `not_direction` and has the sign of `sign`, unless those are zero.
+    """
     last = len(series.time) - 1
     low = min(max(bin_at(series, time - 0.8 * duration) - 1, 0), last)
     high = min(bin_at(series, time + 0.8 * duration) + 1, last)
     best_onset, best_decay, best = low, 1.0, 0.0
-    for share in _DECAYS:
+    for trial in range(2 * len(_DECAYS)):
+        share, direction = _DECAYS[trial // 2], 1 - 2 * (trial % 2)
+        if direction * not_direction > 0:
+            continue
         decay = min(max(share * duration / series.step, 1.5 * share + 0.7), _LONGEST_DECAY)
         ratio, length = np.exp(-1 / decay), int(_DECAYS_MODELLED * decay) + 1
-        for direction in (1, -1):
-            # Sum from the far end, so that each onset costs one step. Where a run begins the
-            # sum is small, but so is its variance: that onset is tried as well.
-            total, highest, onset, edge, run = 0.0, -1.0, -1, -1, -1
-            far = min(high + length, last) if direction > 0 else max(low - length, 0)
-            for place in range(far, low - 1 if direction > 0 else high + 1, -direction):
-                total = ratio * total * (layout.run_of[place] == run) + series.weighted[place]
-                run = layout.run_of[place]
-                if low <= place <= high and series.usable[place]:
-                    if abs(total) > highest:
-                        highest, onset = abs(total), place
-                    if not (0 < place < last and series.usable[place - direction]):
-                        edge = place
-            for start in (onset, edge):
-                if start >= 0:
-                    chi2 = _defect_chi2(
-                        series, layout, nearby, start, direction, ratio, length, model
-                    )
-                    if chi2 > best:
-                        best_onset, best_decay, best = start, direction * decay, chi2
+        # Sum from the far end, so that each onset costs one step. Where a run begins the sum is
+        # small, but so is its variance: that onset is tried as well.
+        total, highest, onset, edge, run = 0.0, 0.0, -1, -1, -1
+        far = min(high + length, last) if direction > 0 else max(low - length, 0)
+        for place in range(far, low - 1 if direction > 0 else high + 1, -direction):
+            total = ratio * total * (layout.run_of[place] == run) + series.weighted[place]
+            run = layout.run_of[place]
+            if low <= place <= high and series.usable[place] and total * sign >= 0:
+                if abs(total) > highest:
+                    highest, onset = abs(total), place
+                if not (0 < place < last and series.usable[place - direction]):
+                    edge = place
+        for start in (onset, edge):
+            if start >= 0:
+                snr = _defect_snr(series, layout, nearby, start, direction, ratio, length, model)
+                if abs(snr) > abs(best):
+                    best_onset, best_decay, best = start, direction * decay, snr
     return best_onset, best_decay, best
 
 
 @subroutine
-def _defect_chi2(
+def _defect_snr(
     series: Series,
     layout: Layout,
     nearby: Nearby,
@@ -191,7 +210,7 @@ def _defect_chi2(
         overlap += model[place - first] * series.weighted[place]
         height *= ratio
     information = local_information(layout, nearby, first, end, model)
-    return overlap**2 / information if information > 0 else 0.0
+    return overlap / np.sqrt(information) if information > 0 else 0.0
 
 
 @routine

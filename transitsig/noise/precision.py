@@ -25,7 +25,7 @@ from transitsig.noise.spectrum import Spectrum
 
 _SHORTEST_RUN = 8
 _LONGEST_BRIDGED_MASK = 3 * LONGEST_BRIDGED_GAP  # the flux does not jump during a transit
-_MOST_NEARBY_GAPS = 400
+_MOST_NEARBY_GAPS = 200
 _TRIANGLE_ROWS = np.cumsum(np.arange(_MOST_NEARBY_GAPS + 1))
 
 

@@ -37,8 +37,10 @@ class OddEven:
     @property
     def ln_bayes_factor(self) -> float:
         """For eclipses that alternate."""
-        sigmas = [s for s in (self.odd_even_depth_sigma, self.odd_even_timing_sigma) if s > 0]
-        return min(max(sigmas, default=0.0) ** 2 / 2 - _LN_OCCAM, _LN_SUREST)
+        sigmas = self.odd_even_depth_sigma, self.odd_even_timing_sigma
+        depth, timing = (sigma**2 / 2 if sigma > 0 else 0.0 for sigma in sigmas)
+        # Equal eclipses that are unevenly spaced take two coincidences.
+        return min(max(depth - _LN_OCCAM, timing - 2 * _LN_OCCAM), _LN_SUREST)
 
     @property
     def alternates(self) -> bool:
@@ -102,7 +104,7 @@ def ln_binary_odds(
         chance_of_planet_size(posterior.at_draws(nodes.radius_ratio), density, star)
     )
 
-    ln_dip, ln_day_side = min(-secondary.ln_chance - 1, _LN_SUREST), -math.inf
+    ln_dip, ln_day_side = min(-secondary.ln_chance - 2 * _LN_OCCAM, _LN_SUREST), -math.inf
     if secondary.depth > 0:
         # A close planet's orbit is nearly circular, and its day side no brighter than this.
         error = math.hypot(secondary.depth_err, 0.15 * occultation)

@@ -17,6 +17,7 @@ from transitsig.stats.significance import log_p_from_false_alarms, sigma_from_lo
 
 _DURATION_FACTORS = (1.0, 0.5, 2.0)
 _TRIALS_PER_DURATION = 10  # independent dips tried in one duration's worth of phase
+_CLOSEST_PHASE, _RINGING = 0.2, 3.0  # the second is in durations
 _LEAST_COVERAGE = 0.3
 _WORTH_REFINING = 3.0  # SNR
 _STRAY_TRANSITS = 0.02  # chance that a star shows one transit of some other body
@@ -52,7 +53,10 @@ def other_features(rest: Posterior, solution: Solution) -> tuple[Feature, Featur
         phase, snr = _fold(rest, starts, period, length, (duration + length) / 2)
         if not len(snr):
             continue
-        places.append((snr.max(), phase[snr.argmax()], length, trials))
+        # Close to a transit, whatever its model misses rings through the filter.
+        apart = abs(phase - 0.5) < 0.5 - min(_CLOSEST_PHASE, (_RINGING * duration + 0.25) / period)
+        if apart.any():
+            places.append((snr[apart].max(), phase[apart][snr[apart].argmax()], length, trials))
         if factor == 1:
             # A star that varies at this period makes the whole fold rougher than noise would.
             independent = len(snr) * (phase[1] - phase[0] if len(snr) > 1 else 0) * period / length

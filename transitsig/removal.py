@@ -53,7 +53,9 @@ def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprin
         times = every_orbit(events, eclipse.schedule).times
         if eclipse.single_snr > _MASKED_FITTED:
             masked |= bins.within(times, 0.6 * eclipse.duration)
-            masked |= bins.within(times, _SURROUNDINGS * eclipse.duration) & events.noise.strong
+            # Whatever was set aside along with a transit goes with it.
+            piece = np.diff(events.noise.strong, prepend=False).cumsum() * events.noise.strong
+            masked |= events.noise.strong & np.isin(piece, piece[bins.within(times, _SURROUNDINGS * eclipse.duration)])
         else:
             flux += eclipse.flux(bins)
     return Footprint(masked & ~events.noise.removed, flux)

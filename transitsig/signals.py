@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -32,6 +33,7 @@ Progress = Callable[[str, float], None]
 _SURE = 1e-6  # a p-value that no refitting of the noise can give to a false alarm
 _LOUD = 7.5  # a plain SNR that is worth a refit, however uneven the transits look
 _RINGING_SNR = 20.0
+_DWARFING = 6.0  # a transit with this many times a peak's SNR may have left it behind
 _LEAST_DATA_LEFT = 0.25
 _MOST_FUTILE = 6  # peaks in a row that are no eclipse, or only the remains of one
 _SLOW_SCAN_DAYS = 100.0
@@ -143,7 +145,7 @@ def _compare(
 ) -> tuple[Posterior, Detection]:
     """The signal that holds up best once the noise is learned without it, and that noise.
 
-    Refitting favours any signal, so unless it leaves no doubt the p-value stays that of `best`.
+    Refitting favours any signal, so unless it leaves no doubt the p-value gets no better.
     """
     real = best.p_value < max(settings.alpha, REAL)
     proposals = [(posterior, best)] * (real or best.snr > _LOUD)
@@ -154,7 +156,7 @@ def _compare(
         if again.p_value < _SURE:
             return alone, again
         if proposal is best and real:
-            return alone, again.with_significance_of(best)
+            return alone, again.with_significance_of(max(best, again, key=attrgetter("p_value")))
     return posterior, best
 
 
@@ -212,10 +214,10 @@ def _is_part_of(posterior: Posterior, new: Detection, old: Signal) -> bool:
         and 1.5 * old.detection.single_snr > new.single_snr
     ):
         return True
-    # A planet's orbit has one secondary; a binary or a variable star may leave any harmonic.
+    # A weak planet has at most a secondary; anything else may leave any harmonic.
     is_planet = old.assessment.verdict.disposition == "candidate"
     multiple = max(period / new.ephemeris.period, new.ephemeris.period / period)
-    if is_planet and round(multiple) > 1:
+    if is_planet and round(multiple) > 1 and old.detection.snr < _DWARFING * new.snr:
         return False
     slack = max(duration, old.detection.ephemeris.duration / round(multiple) ** 2) / 2
     return bool(abs(multiple / round(multiple) - 1) * np.ptp(times[weight > 0]) < slack)
@@ -241,6 +243,6 @@ def _below_threshold(
         posterior = replace(posterior, events=posterior.events.with_added(-flux))
         following = best_detection(posterior, still_standing(posterior, peaks), settings.integrator)
         detection = following.with_significance_of(
-            max(following, detection, key=lambda d: d.p_value)
+            max(following, detection, key=attrgetter("p_value"))
         )
     return rows

@@ -23,9 +23,8 @@ from transitsig.stats.volume import Integrator
 
 _LATTICE_POINTS = 96  # good to about 15%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
-import os
 
-_CLUMPING = float(os.environ.get("CL", 1e9))
+_CLUMPING = 2.5  # the shape of a gamma law for the rate of false alarms
 
 
 @dataclass(frozen=True, kw_only=True)

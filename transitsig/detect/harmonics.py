@@ -5,7 +5,6 @@ pattern of them, and smooth variability adds variance to the first few, or to an
 evidence of every mixture of the two is a short sum.
 """
 
-import os
 from functools import cache
 from typing import NamedTuple
 
@@ -21,12 +20,13 @@ SMOOTH, ANY_SHAPE = (
     (0.5, 1.0, 2.0, 4.0, 8.0),
 )  # harmonics in which power falls by e
 _STRENGTHS = 3.0 ** np.arange(1, 7)  # variance that the star adds, over that of the noise
-_VARIABLE = float(os.environ.get("VAR", 1.0))  # periodic signals that a star is expected to have
 _PHASE_CURVE = 0.02  # chance that a transiting body also makes the star vary at its period
 TRUSTED_SNR = 30.0  # beyond it the misfit of a template would decide, not the noise
 _TURNS = np.exp(
-    -2j * np.pi * np.outer(np.arange(1, _HARMONICS + 1), np.arange(_PHASES) + 0.5) / _PHASES
+    -2j * np.pi * np.outer(np.arange(1, _HARMONICS + 1), np.arange(_PHASES + 1)) / _PHASES
 )
+
+_LEAKAGE = 1e-6 + (2 * np.pi / _PHASES * np.arange(1, _HARMONICS + 1)) ** 4 / 200
 
 
 class Rivalry(NamedTuple):
@@ -46,12 +46,16 @@ def against_variability(
     shapes: tuple[float, ...],
 ) -> Rivalry:
     """`data` and `model` are C⁻¹x and C⁻¹m for a train m with this SNR and mᵀC⁻¹m."""
-    folded = np.zeros((_PHASES, 2))
+    folded = np.zeros((_PHASES + 1, 2))
     # A variance that changes with time would leak power into the frequencies that count least.
     steady = events.inverse_variance(duration)
     steady = steady @ events.series.usable / events.series.usable.sum() / steady
     _fold(events.series.time, 1 / period, data * steady, model * steady, folded)
     power = events.power_at(np.arange(1, _HARMONICS + 1) / period, duration)
+    # Folding into bins lets this share of the quietest frequencies' power through.
+    spectrum = events.noise.spectra[events.main_group]
+    leaked = _LEAKAGE * events.series.usable.sum() * spectrum.toeplitz[spectrum.order]
+    power += leaked * (power > 0)
     scale = np.sqrt(2 / np.where(power > 0, power, np.inf))
     amplitude, pattern = (_TURNS @ folded).T * scale
     pattern /= max(np.sqrt(information), np.linalg.norm(pattern))
@@ -63,9 +67,10 @@ def against_variability(
     ln_evidence = share @ abs(amplitude) ** 2 / 2 - ln_cost
     overlap = temper * snr - share @ (amplitude * pattern.conj()).real
     energy = np.maximum(overlap, 0) ** 2 / np.maximum(1 - share @ abs(pattern) ** 2, 1e-6) / 2
-    # The star's own period has to be this one, to within what the data resolve.
+    # A star has about one more period than it shows lines, and that has to be this one.
     cycles = (events.series.time[-1] - events.series.time[0]) / period
-    chance = _VARIABLE / np.log(len(events.bins)) / np.maximum(cycles * reach * 3, 1)
+    lines = np.count_nonzero(np.diff(spectrum.power > spectrum.continuum)) / 2
+    chance = (1 + lines) / np.log(len(events.bins)) / np.maximum(cycles * reach * 3, 1)
     alone, together = ln_evidence + ln_prior + np.log([chance, np.maximum(chance, _PHASE_CURVE)])
     null = np.logaddexp(0, ln_sum(alone))
     with_transit = np.logaddexp(max(temper * snr, 0) ** 2 / 2, ln_sum(together + energy))
@@ -93,6 +98,9 @@ def _variability(shapes: tuple[float, ...]) -> tuple[Floats, Floats, Floats, Flo
 @kernel
 def _fold(time: Floats, frequency: float, data: Floats, model: Floats, folded: Floats) -> None:
     for place in range(len(time)):
-        phase = np.uintp(int((time[place] - time[0]) * frequency * _PHASES) % _PHASES)
-        folded[phase, 0] += data[place]
-        folded[phase, 1] += model[place]
+        position = (time[place] - time[0]) * frequency
+        position = (position - np.floor(position)) * _PHASES
+        phase, later = np.uintp(position), position - np.floor(position)
+        for column, value in enumerate((data[place], model[place])):
+            folded[phase, column] += (1 - later) * value
+            folded[phase + np.uintp(1), column] += later * value

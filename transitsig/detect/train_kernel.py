@@ -30,9 +30,8 @@ PERIOD, EPOCH, DURATION, SINE, COSINE, FREQUENCY = range(6)
 # Real transits differ in depth: through dilution by quarter, spots, and timing variations.
 _DEPTH_SCATTER = 0.1
 _ORDINARY_SNR = 3.5
-import os
 
-_OWN = float(os.environ.get("OWN", 1.0))
+_SELF_TAUGHT = 1.4  # the lines, outliers and running variance learn from a train as well
 
 
 class Trains(NamedTuple):
@@ -195,7 +194,7 @@ def measure_train(
             loudness += expected * (believed - expected / 2)
     # The spectrum was learned with the train in it. Learning it again without would give
     # −M/2 · ln(1 − s²/M) in the place of s²/2, for M independent values.
-    independent = between(tails.independent, below, upper) / _OWN
+    independent = between(tails.independent, below, upper) / _SELF_TAUGHT
     share = min(min(max(ordinary, 0.0) ** 2 / information, 2 * energy) / independent, 0.4)
     regained = -independent / 2 * (np.log1p(-share) + share)
     energy += regained

@@ -17,6 +17,7 @@ from transitsig.noise.precision import Runs
 _MOST_ROUNDS = 5
 _LEAST_LEFT = 0.4  # of the bins; where more would go, the events are the star's ordinary changes
 _DEFECT_CHI2 = 4.3**2
+_SURPRISE = 5.0  # χ² for each bin
 _CHI2_MARGIN = 4.0
 # A defect must beat the transit by this factor in χ²: no template fits a strong transit
 # perfectly, least of all while its own power is still in the spectrum.
@@ -29,15 +30,22 @@ def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: boo
     runs = Runs(bins, bins.observed, removed)
     if runs.usable.sum() < FEWEST_BINS:
         raise InputError("too few points in unbroken, unmasked runs to learn the noise from")
+    nothing, nowhere = np.zeros(len(bins)), np.zeros(len(bins), dtype=bool)
+
+    def first_guess(runs: Runs, deep: Booleans) -> Noise:
+        spectra = first_spectra(bins, runs)
+        return Noise(bins, nothing, nothing, removed, nowhere, deep, spectra, durations, empirical, nothing[:0])
+
     deep = find_deep_dips(bins, runs.usable)
-    if deep.any():
-        shallow = Runs(bins, bins.observed, removed | deep)
-        runs, deep = (shallow, deep) if shallow.usable.sum() >= FEWEST_BINS else (runs, deep & False)
-    nothing, spectra = np.zeros(len(bins)), first_spectra(bins, runs)
-    noise = Noise(
-        bins, nothing, nothing, removed, deep & False, deep, spectra, durations, empirical, np.empty(0)
-    )  # fmt: skip
-    return relearn_noise(noise)
+    if deep.any() and (shallow := Runs(bins, bins.observed, removed | deep)).usable.sum() >= FEWEST_BINS:
+        quiet = settle(first_guess(shallow, deep).without_strong())
+        noise = replace(quiet, removed=removed)
+        # The troughs of a smooth star are as deep, but the rest of its data foretell them.
+        surprise = (quiet.flux - quiet.precision.fill(quiet.flux)) * noise.precision.weigh(quiet.flux)
+        dip = np.diff(deep, prepend=False).cumsum() * deep
+        unforeseen = np.bincount(dip, surprise) > _SURPRISE * np.bincount(dip) + _DEFECT_CHI2
+        return relearn_noise(replace(noise, strong=deep & unforeseen[dip]))
+    return relearn_noise(first_guess(runs, nowhere))
 
 
 def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:

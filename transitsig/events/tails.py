@@ -22,7 +22,7 @@ def _k(name, default):
     return float(os.environ.get(name, default))
 
 
-_ASSUMED_SHOULDER = _k("SH", 0.001)  # its weight
+_ASSUMED_SHOULDER = _k("SH", 0.0006)  # its weight
 _ASSUMED_GLITCHES = _k("GL", 0.03)  # dips like a transit, on a star that shows none
 _GLITCHES_PER_DEFECT = _k("GD", 0.05)  # for each one masked, so many slip through
 _SHOULDER_DOUBT = _k("DB", 1.0)  # an excess counts as far as it passes so many Poisson errors

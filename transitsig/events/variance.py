@@ -59,7 +59,7 @@ def _learn(tables: Tables, entries: Entries, whiteness: Floats, work: Floats) ->
 
 @routine
 def _block_variance(snr: Floats, covered: Floats, variance: Floats, work: Floats) -> None:
-    """Shrunk to 1 unless the data show that it changes. No block informs its own estimate."""
+    """Constant unless the data show that it changes. No block informs its own departure."""
     total, number = work[1, : len(variance)], work[2, : len(variance)]
     variance[:] = 1
     for step in range(2 + len(_WINDOWS)):
@@ -81,10 +81,7 @@ def _block_variance(snr: Floats, covered: Floats, variance: Floats, work: Floats
         if step >= 2:
             _follow(total, number, everything / count, window, variance, work)
             continue
-        level = variance[0] * max(everything / count, 1e-4)  # twice, as the cap depends on it
-        if step:  # in Gaussian noise the spectrum has already measured it, and with more data
-            level **= max(0.0, 1 - 4 / max(np.log(level) ** 2 * count / 3, 1e-9))
-        variance[:] = level
+        variance[:] = variance[0] * max(everything / count, 1e-4)  # twice, as the cap depends on it
 
 
 @routine

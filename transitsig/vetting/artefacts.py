@@ -12,7 +12,7 @@ from transitsig.fit.solution import Solution
 from transitsig.vetting.secondary import Feature
 
 _SMOOTH = 0.3  # cycles in one duration; a sum of faster waves could draw the transit itself
-_RINGING = 0.5  # of a transit's SNR: bumps up to this come from filters, ours or the user's
+_RINGING = 0.6  # of a transit's SNR: bumps up to this come from filters, ours or the user's
 _SPACECRAFT = 0.02  # signals that the spacecraft makes, for each planet
 _SHAPE_SNR, _MOST_SHAPES = 4.0, 8
 _SHAPE_TRUST = 0.25  # of the χ² between two shapes: defects come in more forms than are tried

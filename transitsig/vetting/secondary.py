@@ -113,10 +113,15 @@ def _measure(
         weight = weight * (train @ events.weigh(train, duration)) / weight.sum()
     depths = Measurements(ratio(signal, weight), weight, np.ones((len(signal), 1)))
     widened = depths.widened()
+    # What the transit's model misses rings on both sides of it, and a secondary is on one.
+    mirrored = 0.0
+    if sign > 0 and abs(phase - 0.5) * period > duration:
+        signal, weight, _, _ = events.measure(starts + (1 - phase) * period, duration)
+        mirrored = max(signal.sum() / math.sqrt(weight.sum() + 1e-30), 0.0)
     feature = Feature(float(phase), float(duration), widened.mean, widened.error)
 
     def ln_chance(snr: float) -> float:
-        return log_p_from_false_alarms(float(log_ndtr(-snr / roughness)) + math.log(trials))
+        return log_p_from_false_alarms(float(log_ndtr((mirrored - snr) / roughness)) + math.log(trials))
 
     # One event on its own may be another body's transit, which lands at phase 0.5 only by luck.
     luck = min(4 * max(duration / period, 0.005), 1.0) if trials <= 2 else 1.0

@@ -73,7 +73,7 @@ def find_signals(
         remnant = best.p_value < REAL and any(_is_part_of(posterior, best, old) for old in signals)
         alone, detection = (posterior, best) if remnant else _compare(posterior, best, settings)
         if detection.p_value >= max(settings.alpha, REAL):
-            last = _below_threshold(posterior, best, peaks, lightcurve, settings)
+            last = _below_threshold(posterior, best.with_significance_of(detection), peaks, lightcurve, settings)
             return _refitted(signals, posterior, lightcurve) + last, posterior
 
         progress(f"Fitting signal {len(signals) + 1}", 0.0)

@@ -190,8 +190,10 @@ def measure_train(
         energy, loudness = max(energy, 0.0), 0.0
         for transit in range(count):
             expected = agreed * roots[transit]
-            believed = min(snrs[transit], expected + 3 * np.sqrt(_variance(expected)))
+            believed = min(max(snrs[transit], -3.0), expected + 3 * np.sqrt(_variance(expected)))
             loudness += expected * (believed - expected / 2)
+        # The scatter of depths must not pass for an explanation of events of either sign.
+        energy = min(energy, max(loudness, 0.0) + _ORDINARY_SNR)
     # The spectrum was learned with the train in it. Learning it again without would give
     # −M/2 · ln(1 − s²/M) in the place of s²/2, for M independent values.
     independent = between(tails.independent, below, upper) / _SELF_TAUGHT

@@ -16,6 +16,7 @@ from transitsig.noise.model import Noise
 
 # From this SNR a transit is masked and not subtracted, as no model would fit each one well enough.
 _MASKED_ROUGH, _MASKED_FITTED = 3.0, 6.0
+_MARGINS = 0.08  # of the masked bins
 _SURROUNDINGS = 1.5  # durations on each side
 
 
@@ -35,7 +36,7 @@ def rough_footprint(posterior: Posterior, detection: Detection, mask: bool = Fal
     events, duration = posterior.events, detection.ephemeris.duration
     bins, times = events.bins, sum(posterior.schedule(detection.template))
     if mask or detection.single_snr > _MASKED_ROUGH:
-        reach = min(EXTENT * duration + events.series.step / 2, detection.ephemeris.period / 4)
+        reach = min(EXTENT * duration, detection.ephemeris.period / 4)
         return Footprint(bins.within(times, reach), np.zeros(len(bins)))
     near, transit = bins.around(times, duration / 2)
     shape = np.zeros(len(bins))
@@ -52,17 +53,20 @@ def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprin
     for eclipse in eclipses:
         times = every_orbit(events, eclipse.schedule).times
         if eclipse.single_snr > _MASKED_FITTED:
-            masked |= bins.within(times, 0.6 * eclipse.duration)
+            masked |= bins.within(times, 0.53 * eclipse.duration)
             # Whatever was set aside along with a transit goes with it.
             piece = np.diff(events.noise.strong, prepend=False).cumsum() * events.noise.strong
-            masked |= events.noise.strong & np.isin(piece, piece[bins.within(times, _SURROUNDINGS * eclipse.duration)])
+            masked |= events.noise.strong & np.isin(
+                piece, piece[bins.within(times, _SURROUNDINGS * eclipse.duration)]
+            )
         else:
             flux += eclipse.flux(bins)
     return Footprint(masked & ~events.noise.removed, flux)
 
 
-def learned_without(noise: Noise, footprint: Footprint) -> Events:
+def learned_without(events: Events, footprint: Footprint) -> Events:
     """The same data, under the noise that they have if this signal is real."""
+    noise = events.noise
     if not footprint.masked.any():
         strong = noise.strong & (footprint.flux == 0)
         rest = replace(noise, signals=noise.signals + footprint.flux, strong=strong)
@@ -72,14 +76,23 @@ def learned_without(noise: Noise, footprint: Footprint) -> Events:
         int(footprint.masked.sum() / np.count_nonzero(np.diff(footprint.masked, prepend=False)) * 2)
         + 1
     )
+    around = np.convolve(footprint.masked, np.ones(2 * reach + 1), "full")[reach:-reach] > 0
+    if _is_aside(events, footprint) and not (noise.defect & around).any():
+        return events
     doubted = replace(
         noise,
         outliers=noise.outliers * ~footprint.masked,
-        defect=noise.defect
-        & (np.convolve(footprint.masked, np.ones(2 * reach + 1), "full")[reach:-reach] == 0),
+        defect=noise.defect & ~around,
         strong=noise.strong | footprint.masked,
     )
     return relearn_noise(doubted, trusted=footprint.masked)
+
+
+def _is_aside(events: Events, footprint: Footprint) -> bool:
+    """Whether the noise was learned without these transits, but for the margins of their masks."""
+    return bool(
+        (footprint.masked & events.quiet.noise.usable).sum() <= _MARGINS * footprint.masked.sum()
+    )
 
 
 def without(events: Events, footprint: Footprint) -> Events:

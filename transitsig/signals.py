@@ -73,7 +73,9 @@ def find_signals(
         remnant = best.p_value < REAL and any(_is_part_of(posterior, best, old) for old in signals)
         alone, detection = (posterior, best) if remnant else _compare(posterior, best, settings)
         if detection.p_value >= max(settings.alpha, REAL):
-            last = _below_threshold(posterior, best.with_significance_of(detection), peaks, lightcurve, settings)
+            last = _below_threshold(
+                posterior, best.with_significance_of(detection), peaks, lightcurve, settings
+            )
             return _refitted(signals, posterior, lightcurve) + last, posterior
 
         progress(f"Fitting signal {len(signals) + 1}", 0.0)
@@ -123,7 +125,11 @@ def _propose(
 def _past_lone_events(posterior: Posterior, best: Detection, settings: Settings) -> Detection:
     """The filter rings around a deep event. If it belongs to no orbit, look again without it."""
     events = posterior.events
-    if best.p_value < REAL or events.quiet is events or events.lone.snr.max(initial=0) < _RINGING_SNR:
+    if (
+        best.p_value < REAL
+        or events.quiet is events
+        or events.lone.snr.max(initial=0) < _RINGING_SNR
+    ):
         return best
     quiet = replace(posterior, events=events.quiet)
     other = best_detection(quiet, scan(quiet), settings.integrator)
@@ -166,7 +172,7 @@ def _refit(
     """The data under the noise that they have if this signal is real, and its best period there."""
     alone = posterior
     for _ in range(2):
-        events = learned_without(posterior.events.noise, rough_footprint(view, detection))
+        events = learned_without(posterior.events, rough_footprint(view, detection))
         view = replace(posterior, events=events)
         first = detect(view, polished(view, detection.template, loudness=True), settings.integrator)
         if not np.isfinite(first.ln_bayes_factor):  # new masks cover its transits

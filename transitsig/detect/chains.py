@@ -11,6 +11,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import in_parallel, kernel, subroutine
+from transitsig.core.vectors import LANES, any_lane_above, best_of_lanes
 from transitsig.detect.event_grid import EventGrid
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.swings import FEWEST_TRANSITS, fit_swing
@@ -61,12 +62,13 @@ def best_chain(grid: EventGrid, shortest: float, longest: float) -> tuple[float,
     high = int(_LINK * longest * (1 + _OVERLAP) / grid.step) + 1
     length = int(grid.slots[-1]) + 1
     expected = _TARGET_SNR / math.sqrt(grid.events * grid.step / shortest)
-    scores = np.zeros(length + 2 * high, dtype=np.int16)
-    unit = expected * grid.scores(expected, 2 * _LINK * (length // low + 2), scores[high:])
-    totals = np.empty((high - low + 1, length + high), dtype=np.int16)
+    stride = (length + 2 * high + 2 * LANES) // LANES * LANES
+    work = np.empty((high - low + 3, stride), dtype=np.int16)
+    work[0], work[1], work[2:, :high] = 0, -(2**14), 0
+    unit = expected * grid.scores(expected, 2 * _LINK * (length // low + 2), work[0, high:])
     nodes = np.empty(length // low + 3, dtype=np.int64)
-    penalty = np.int16(max(round(_PENALTY / unit), 1))
-    total, count = _chain(scores, low, high, penalty, totals, nodes)
+    penalty = max(round(_PENALTY / unit), 1)
+    total, count = _chain(work.ravel(), stride, length, low, high, penalty, LANES, nodes)
     # A chain of many links has had many choices, which noise makes use of.
     score = total * unit - _PENALTY * count
     return score, grid.origin + grid.step * nodes[count - 1 :: -1]
@@ -78,67 +80,63 @@ def _offset(link: int, transit: int) -> int:
 
 
 @subroutine
-def _ending_at(scores: Integers, totals: Integers, low: int, high: int, link: int, end: int) -> int:
-    """The best chain whose last link has this length and end."""
-    total = totals[link - low, end - link] if end >= link else 0
-    for transit in range(_LINK):
-        total += scores[high + end - link + _offset(link, transit)]
-    return total
+def _terms(row: int, link: int, end: int) -> tuple[int, int, int, int, int, int]:
+    """Where the best chain up to a link's start is kept, and the scores of its transits."""
+    start = end - link
+    later = start + _offset(link, 1), start + _offset(link, 2), start + _offset(link, 3)
+    return row + start, start, later[0], later[1], later[2], start + _offset(link, 4)
 
 
 @kernel
 def _chain(
-    scores: Integers, low: int, high: int, penalty: int, totals: Integers, nodes: Integers
+    work: Integers,
+    stride: int,
+    length: int,
+    low: int,
+    high: int,
+    penalty: int,
+    lanes: int,
+    nodes: Integers,
 ) -> tuple[int, int]:
-    """totals[link, t] becomes the best chain that can go on from t with a link of that length.
+    """Returns the best total and how many nodes it has; those are in `nodes`, the last one first.
 
-    The scores have `high` zeros before and after. Returns the best total and how many nodes it
-    has; those are in `nodes`, the last one first.
+    `work` has rows that begin `high` places before the data: the scores, one that never wins, and
+    for each length of link the best chain that can go on with such a link from each place.
     """
-    size = totals.shape[1]
-    length = size - high
-    for block in range(0, size, low):  # within a block no link depends on another
-        stop = min(block + low, size)
+    size, first_row = length + 2 * high, (2 - low) * stride
+    for block in range(high, size, low):  # within a block no link depends on another
+        count = min(low, size - block)
         for link in range(low, high + 1):
-            out, before = totals[link - low], totals[max(link - low - 1, 0)]
-            begun = min(max(link, block), stop)
-            at = high - link
-            a, b, c = scores[at:], scores[at + _offset(link, 1) :], scores[at + _offset(link, 2) :]
-            d, e = scores[at + _offset(link, 3) :], scores[at + _offset(link, 4) :]
-            for end in range(block, begun):
-                i = np.uintp(end)
-                out[i] = a[i] + b[i] + c[i] + d[i] + e[i]
-            earlier, now = out[begun - link :] if begun >= link else out, out[begun:]
-            for step in range(stop - begun):
-                i, j = np.uintp(begun + step), np.uintp(step)
-                now[j] = np.int16(earlier[j] + a[i] + b[i] + c[i] + d[i] + e[i])
-            if link > low:
-                for end in range(block, stop):
-                    i = np.uintp(end)
-                    out[i] = max(out[i], np.int16(before[i] - penalty))
+            row = first_row + link * stride
+            a, b, c, d, e, f = _terms(row, link, block)
+            for at in range(0, count, lanes):
+                terms = a + at, b + at, c + at, d + at, e + at, f + at
+                best_of_lanes(
+                    work, row + block + at, terms, row - stride + block + at, np.int16(penalty)
+                )
         for link in range(high - 1, low - 1, -1):
-            out, after = totals[link - low], totals[link - low + 1]
-            for end in range(block, stop):
-                i = np.uintp(end)
-                out[i] = max(out[i], np.int16(after[i] - penalty))
+            row = first_row + link * stride + block
+            for at in range(row, row + count, lanes):
+                best_of_lanes(work, at, (at,), at + stride, np.int16(penalty))
 
-    best, end, link = -(2**15), length, low
-    for row in range(high - low + 1):
-        last, top = totals[row, length:], np.int16(-(2**15))
-        for place in range(high):
-            top = max(top, last[np.uintp(place)])
-        if top > best:
-            best, link, end = top, low + row, length
-            while totals[row, end] != top:
-                end += 1
+    best, end, link = -(2**15), size - 1, low
+    for trial in range(low, high + 1):
+        row = first_row + trial * stride
+        for at in range(size - high, size - high + trial, lanes):
+            if any_lane_above(work, row + at, 0, np.int16(best)):  # the scores begin with zeros
+                for place in range(at, min(at + lanes, size)):
+                    if work[row + place] > best:
+                        best, link, end = work[row + place], trial, place
     count = 0
-    while end >= 0 and count < len(nodes):
-        nodes[count] = end
+    while end >= high and count < len(nodes):
+        nodes[count] = end - high
         count += 1
         top, following = -(2**20), link
         for trial in range(low, high + 1):
-            total = _ending_at(scores, totals, low, high, trial, end)
-            if total - penalty * abs(trial - following) > top:
-                top, link = total - penalty * abs(trial - following), trial
+            total = -penalty * abs(trial - following)
+            for place in _terms(first_row + trial * stride, trial, end):
+                total += work[place]
+            if total > top:
+                top, link = total, trial
         end -= link
     return best, count

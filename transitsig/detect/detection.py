@@ -21,7 +21,7 @@ from transitsig.stats.significance import (
 )
 from transitsig.stats.volume import Integrator
 
-_LATTICE_POINTS = 96  # good to about 15%
+_LATTICE_POINTS = 64  # good to about 15%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
 _CLUMPING = 2.5  # the shape of a gamma law for the rate of false alarms

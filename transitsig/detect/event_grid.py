@@ -72,7 +72,9 @@ def _fill(
     below, upper = locate_duration(problem.tables, duration, scratch.stationary)
     shoulder = glitch = 0.0
     if empirical:
-        shoulder, glitch, _ = tail_weights(problem.tails, below, upper, _OWN_EVENTS, _OWN_EVENTS, 0.0)
+        shoulder, glitch, _ = tail_weights(
+            problem.tails, below, upper, _OWN_EVENTS, _OWN_EVENTS, 0.0
+        )
     count, total, largest = 1e-9, 1e-300, 0.0
     for event in range(len(slots)):
         time = series.origin + step * slots[event]

@@ -4,57 +4,18 @@ A series is cut into rows of `period` bins. A node of the tree holds, for each t
 its rows, their sum along that drift. Empty rows are left out of the tree, so gaps cost nothing.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel, subroutine
+from transitsig.core.vectors import LANES, add_lanes, any_lane_above
 
-LANES = 32
-_VECTOR = ir.VectorType(ir.IntType(16), LANES)
 _MOST_LEVELS = 64
 _ONE = 1 << 32
 NO_HIT = -(2**15)
 _SAME_PEAK = 3.5  # bins by which two lines may part from the first row to the last
-_intrinsic: Any = intrinsic  # Numba supplies the first argument, which its types do not say
-
-
-def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
-
-
-def _vector_sum(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
-    places = (_vector_at(context, builder, kind, array, index) for index in indices)
-    return builder.add(*(builder.load(place, align=2, typ=_VECTOR) for place in places))
-
-
-# Rows are short, so these two are spelled out as whole vectors: a loop that the compiler
-# vectorises spends longer on its overlap checks and its remainder than on the sums.
-@_intrinsic
-def _add_lanes(_: Any, work: Any, out: Any, left: Any, right: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        total = _vector_sum(context, builder, work, values[0], *values[2:])
-        builder.store(total, _vector_at(context, builder, work, *values[:2]), align=2)
-
-    return types.void(work, types.intp, types.intp, types.intp), emit
-
-
-@_intrinsic
-def _any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), values[3], ir.IntType(32)(0))
-        limits = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-        above = builder.icmp_signed(">", _vector_sum(context, builder, work, *values[:3]), limits)
-        return builder.icmp_unsigned(
-            "!=", builder.bitcast(above, mask := ir.IntType(LANES)), mask(0)
-        )
-
-    return types.boolean(work, types.intp, types.intp, types.int16), emit
 
 
 @subroutine
@@ -64,11 +25,11 @@ def _add(
     """out = left + right, with the second rolled by `shift`. It spills up to a vector past out."""
     done = 0
     while done < period - shift:
-        _add_lanes(work, out + done, left + done, right + shift + done)
+        add_lanes(work, out + done, left + done, right + shift + done)
         done += lanes
     done = period - shift
     while done < period:
-        _add_lanes(work, out + done, left + done, right + shift - period + done)
+        add_lanes(work, out + done, left + done, right + shift - period + done)
         done += lanes
 
 
@@ -80,7 +41,7 @@ def _highest(
     phase, done, right = -1, 0, right + shift
     for end in (period - shift, period):
         while done < end:
-            if _any_lane_above(work, left + done, right + done, np.int16(best)):
+            if any_lane_above(work, left + done, right + done, np.int16(best)):
                 for at in range(done, min(done + lanes, end)):
                     total = work[np.uintp(left + at)] + work[np.uintp(right + at)]
                     if total > best and at != skip:

@@ -85,7 +85,7 @@ class Plan:
     def table_range(self) -> tuple[float, float]:
         """Eclipses and single transits may last longer than any that the scan looks for."""
         shortest, longest = self.duration_range
-        return shortest, longest * (1.5 if self.population else 1)
+        return shortest, longest * (1.2 if self.population else 1)
 
     @property
     def longest_spacing(self) -> float:

@@ -19,10 +19,10 @@ from transitsig.stats.volume import Integrator
 
 REAL = 0.01  # a p-value below which a peak is treated as a signal, whatever `alpha` is
 # How far below the best a peak may lie, in ln B, and the size and rounds of its climb.
-_STAGES = ((6.0, 1.6, 1), (3.5, 1.1, 2))
+_STAGES = ((4.5, 1.6, 1), (2.2, 1.1, 2))
 _MOST_PEAKS = 200
 _FINALISTS = 6
-_VOLUME_MARGIN = 0.8  # about the scatter of real ln volumes: peaks this close are all integrated
+_VOLUME_MARGIN = 0.4  # about the scatter of real ln volumes: peaks this close are all integrated
 _FRACTIONS = np.array([2, 3, 5, 7])
 _MULTIPLES, _PHASES = _FRACTIONS.repeat(_FRACTIONS), ranges(0 * _FRACTIONS, _FRACTIONS)
 _MOST_ALIAS_STEPS = 6
@@ -58,7 +58,10 @@ def still_standing(posterior: Posterior, peaks: Peaks) -> Peaks:
 
 def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -> Detection:
     # The filter's ringing around strong transits folds up into peaks that may outrank theirs.
-    if len(posterior.events.tails.glitches) > 1 and (loud := _loudest_peak(posterior, peaks)) is not None:
+    if (
+        len(posterior.events.tails.glitches) > 1
+        and (loud := _loudest_peak(posterior, peaks)) is not None
+    ):
         best = detect(posterior, polished(posterior, loud, loudness=True), integrator)
         if best.p_value < REAL and best.single_snr > posterior.events.tails.strong_snr:
             swinging = peaks.templates[peaks.templates[:, FREQUENCY] != 0]
@@ -78,10 +81,18 @@ def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -
 
 def _loudest_peak(posterior: Posterior, peaks: Peaks) -> Floats | None:
     regular = peaks.templates[:, FREQUENCY] == 0
-    best = _best_distinct(posterior, peaks.templates[regular], peaks.ln_bayes_factor[regular], np.inf, _MOST_PEAKS // 2)
+    best = _best_distinct(
+        posterior,
+        peaks.templates[regular],
+        peaks.ln_bayes_factor[regular],
+        np.inf,
+        _MOST_PEAKS // 2,
+    )
     templates = peaks.templates[regular][best]
     loudness = posterior.measure(templates).ln_loudness
-    templates, trains = posterior.climb(templates[np.argsort(-loudness)[:_FINALISTS]], 2, loudness=True)
+    templates, trains = posterior.climb(
+        templates[np.argsort(-loudness)[:_FINALISTS]], 2, loudness=True
+    )
     likely = trains.ln_mass > _LN_LIKELY_REAL
     return templates[likely][trains.ln_loudness[likely].argmax()] if likely.any() else None
 

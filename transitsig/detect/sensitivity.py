@@ -105,7 +105,9 @@ def _threshold(
                 strong = single > tails.strong_snr
                 if len(tails.entries):
                     own = int(count) * strong
-                    shoulder, glitch, ln_company = tail_weights(tails, below, upper, 0.0, own, single * strong)
+                    shoulder, glitch, ln_company = tail_weights(
+                        tails, below, upper, 0.0, own, single * strong
+                    )
                     # The transits scatter about their mean by one standard deviation.
                     wide = min(np.sqrt(max(1 - 1 / count, 0.0)), 1.0)
                     typical = density(single - wide, 0.0, shoulder, glitch) * density(

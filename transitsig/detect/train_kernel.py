@@ -30,6 +30,7 @@ PERIOD, EPOCH, DURATION, SINE, COSINE, FREQUENCY = range(6)
 # Real transits differ in depth: through dilution by quarter, spots, and timing variations.
 _DEPTH_SCATTER = 0.1
 _ORDINARY_SNR = 3.5
+_BLOCK = 16
 
 _SELF_TAUGHT = 1.4  # the lines, outliers and running variance learn from a train as well
 
@@ -118,15 +119,16 @@ def _ln_likelihood(
     snr: Floats, root: Floats, near_gap: Floats, depth: float, shoulder: float, glitch: float
 ) -> float:
     """Σ ln p₀(sᵢ − A√Dᵢ), with each term widened by the scatter of real depths."""
-    total, product = 0.0, 1.0
-    for transit in range(len(snr)):
-        expected = depth * root[transit]
-        scale = 1 / np.sqrt(_variance(expected)) if expected > _ORDINARY_SNR else 1.0
-        residual = (snr[transit] - expected) * scale
-        product *= density(residual, near_gap[transit], shoulder, glitch) * scale
-        if product < 1e-200:
-            total, product = total + np.log(product), 1.0
-    return total + np.log(product)
+    total = 0.0
+    for block in range(0, len(snr), _BLOCK):  # as many as a product can hold
+        product = 1.0
+        for transit in range(block, min(block + _BLOCK, len(snr))):
+            expected = depth * root[np.uintp(transit)]
+            scale = 1 / np.sqrt(_variance(expected))
+            residual = (snr[np.uintp(transit)] - expected) * scale
+            product *= density(residual, near_gap[np.uintp(transit)], shoulder, glitch) * scale
+        total += np.log(max(product, 1e-300))
+    return total
 
 
 @routine
@@ -143,7 +145,7 @@ def measure_train(
     reach += problem.jitter.block / 4 * (len(problem.jitter.shifts) > 0)
     number = int(np.ceil((series.time[0] - reach - epoch) / period))
     count = observed = strong = 0
-    strong_total = 0.0
+    strong_total = largest = 0.0
     overlap = clipped = ordinary = information = seen = moment = square = own_shoulder = 0.0
     while epoch + number * period < series.time[-1] + reach and count < transits.shape[1]:
         time = epoch + number * period
@@ -156,6 +158,7 @@ def measure_train(
             snr = own / root
             transits[0, count], transits[1, count], transits[2, count] = snr, root, near_gap
             overlap += own
+            largest = max(largest, abs(snr))
             information += root * root
             clipped += min(max(snr, -_ORDINARY_SNR), _ORDINARY_SNR) * root
             if snr > tails.strong_snr:
@@ -178,11 +181,14 @@ def measure_train(
     energy = loudness = depth**2 * information / 2
     if len(tails.entries) and count:
         snrs, roots, gaps = transits[0, :count], transits[1, :count], transits[2, :count]
-        shoulder, glitch, ln_company = tail_weights(tails, below, upper, own_shoulder, strong, strong_total / max(strong, 1))
+        shoulder, glitch, ln_company = tail_weights(
+            tails, below, upper, own_shoulder, strong, strong_total / max(strong, 1)
+        )
         # With an outsize event the likelihood has two peaks: believe it, or the others.
         modest, energy = max(clipped / information, 0.0), -np.inf
         for start in range(1 + (abs(depth - modest) * np.sqrt(information) > 0.7)):
-            trial = _robust_depth(snrs, roots, modest if start else depth)
+            trial = modest if start else depth
+            trial = _robust_depth(snrs, roots, trial) if largest > _ORDINARY_SNR else trial
             value = _ln_likelihood(snrs, roots, gaps, trial, shoulder, glitch)
             if value > energy:
                 energy, agreed = value, trial

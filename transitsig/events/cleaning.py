@@ -34,14 +34,30 @@ def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: boo
 
     def first_guess(runs: Runs, deep: Booleans) -> Noise:
         spectra = first_spectra(bins, runs)
-        return Noise(bins, nothing, nothing, removed, nowhere, deep, spectra, durations, empirical, nothing[:0])
+        return Noise(
+            bins,
+            nothing,
+            nothing,
+            removed,
+            nowhere,
+            deep,
+            spectra,
+            durations,
+            empirical,
+            nothing[:0],
+        )
 
     deep = find_deep_dips(bins, runs.usable)
-    if deep.any() and (shallow := Runs(bins, bins.observed, removed | deep)).usable.sum() >= FEWEST_BINS:
+    if (
+        deep.any()
+        and (shallow := Runs(bins, bins.observed, removed | deep)).usable.sum() >= FEWEST_BINS
+    ):
         quiet = settle(first_guess(shallow, deep).without_strong())
         noise = replace(quiet, removed=removed)
         # The troughs of a smooth star are as deep, but the rest of its data foretell them.
-        surprise = (quiet.flux - quiet.precision.fill(quiet.flux)) * noise.precision.weigh(quiet.flux)
+        surprise = (quiet.flux - quiet.precision.fill(quiet.flux)) * noise.precision.weigh(
+            quiet.flux
+        )
         dip = np.diff(deep, prepend=False).cumsum() * deep
         unforeseen = np.bincount(dip, surprise) > _SURPRISE * np.bincount(dip) + _DEFECT_CHI2
         return relearn_noise(replace(noise, strong=deep & unforeseen[dip]))
@@ -94,12 +110,16 @@ def events_of(noise: Noise) -> Events:
     return Events(noise, Events(noise.without_strong()))
 
 
-def _judge(events: Events, margin: float, doubted: Booleans | None = None) -> tuple[Booleans, Booleans]:
+def _judge(
+    events: Events, margin: float, doubted: Booleans | None = None
+) -> tuple[Booleans, Booleans]:
     """The bins to mask as defects, and those to set aside. With `doubted`, only dips among them."""
     lone, noise, spacing = events.lone, events.noise, events.series.step
     bins, limit = noise.bins, strong_snr(noise)
     dip, bump = lone.snr > limit, lone.snr < -limit
-    rival = np.where(bump, lone.snr**2, np.where(dip, margin, _MARGIN) * lone.transit_chi2 + _CHI2_MARGIN)
+    rival = np.where(
+        bump, lone.snr**2, np.where(dip, margin, _MARGIN) * lone.transit_chi2 + _CHI2_MARGIN
+    )
     jump = lone.defect_chi2 > np.maximum(rival, _DEFECT_CHI2)
     if doubted is not None:
         # Wings are shadowed by their dip, so a bump that still stands out is a flare.
@@ -119,7 +139,11 @@ def _judge(events: Events, margin: float, doubted: Booleans | None = None) -> tu
     if doubted is None:
         # What borders on a dip may be its own: a longer eclipse, or a filter's answer to it.
         before = running_total((aside | noise.strong).astype(np.int64))
-        first, stop = bins.time.searchsorted([middle - reach - 2 * spacing, middle + reach + 2 * spacing])
+        first, stop = bins.time.searchsorted(
+            [middle - reach - 2 * spacing, middle + reach + 2 * spacing]
+        )
         masked &= before[stop] == before[first]
     beside = (jump | bump) & ~masked
-    return bins.within(middle[masked], reach[masked]), aside | bins.within(middle[beside], reach[beside])
+    return bins.within(middle[masked], reach[masked]), aside | bins.within(
+        middle[beside], reach[beside]
+    )

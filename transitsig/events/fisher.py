@@ -7,7 +7,7 @@ import numpy as np
 from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel, routine
 from transitsig.events.kernels import template_integral
-from transitsig.noise.precision_kernels import dot
+from transitsig.core.vectors import dot
 from transitsig.noise.spectrum import Spectrum
 
 # Derivatives are taken across about the width of a marginal peak, in durations. Across less

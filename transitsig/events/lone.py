@@ -120,7 +120,6 @@ def _examine(
         time, duration = _best_transit(series, tables, time, duration, jump, scratch)
         if shadow[bin_at(series, time)] == np.inf:  # it has led back to an earlier event
             continue
-        _, _, mirror = _best_defect(series, layout, nearby, time, duration, decay, size, model)
 
         below, _ = locate_duration(tables, duration, scratch.stationary)
         slot = int(max(jump - series.origin, 0.0) / tables.steps[below])
@@ -129,6 +128,9 @@ def _examine(
         information = local_information(layout, nearby, first, end, model)
         out[count, 0], out[count, 1] = time, duration
         out[count, 2] = overlap * np.sqrt(scale / information) if information > 0 else 0.0
+        mirror = 0.0
+        if size**2 * scale > _ONE_SIDED * out[count, 2] ** 2:
+            mirror = _best_defect(series, layout, nearby, time, duration, decay, size, model)[2]
         out[count, 3] = series.time[onset]
         out[count, 4] = decay * series.spacing[series.group[onset]]
         out[count, 5], out[count, 6] = size**2 * scale, mirror**2 * scale

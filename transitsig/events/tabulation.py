@@ -31,7 +31,7 @@ from transitsig.noise.precision_kernels import (
     local_information,
 )
 
-_TOLERANCE = 0.03  # on D, where a gap or an edge is passed over
+_TOLERANCE = 0.06  # on D, where a gap or an edge is passed over; a train's D is made exact later
 _LEAST_SURROUNDINGS = 0.12  # days on each side of an event
 _SHELTERED, _EXPOSED = 0.9, 0.75  # share of its surroundings that has data
 
@@ -63,7 +63,7 @@ def slots_near(spans: Floats, series: Series, reach: Floats, steps: Floats) -> I
 def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, Entries]:
     """With a variance of 1 everywhere. `stationary` is D / Σm² by group and duration."""
     durations, precision = noise.durations, noise.precision
-    steps = np.hypot(durations, series.step) / 2
+    steps = np.maximum(durations / 2, 1.1 * series.step)
     low, high = slots_near(noise.bins.spans, series, DURATION_RATIO / 2 * durations, steps)
     offsets = running_total(high[:, -1])
     place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())
@@ -83,7 +83,7 @@ def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, 
     def work(worker: int) -> None:
         _tabulate(
             series, precision.layout, noise.runs.nearby(), tables, entries, worker, workers,
-            length, low, high, weighty, np.empty(len(series.time) + 1, dtype=np.int32),
+            length, low, high, weighty,
             np.empty(int(2 * durations[-1] / series.step) + 8),
         )  # fmt: skip
 
@@ -104,19 +104,11 @@ def _tabulate(
     hole_low: Integers,
     hole_high: Integers,
     weighty: Floats,
-    felt: Integers,
     model: Floats,
 ) -> None:
     """D is computed in full only near an edge, or a hole that is longer than `weighty`."""
     for table in range(worker, len(tables.durations), workers):
-        felt[:] = 0  # becomes a running count of the bins that such holes reach
-        for hole in range(len(hole_length)):
-            if hole_length[hole] > weighty[table]:
-                felt[hole_low[hole] + 1 : hole_high[hole] + 1] = 1
-        for place in range(len(felt) - 1):
-            felt[np.uintp(place + 1)] += felt[np.uintp(place)]
-
-        duration, group, unit = tables.durations[table], -1, 0.0
+        duration, group, unit, hole = tables.durations[table], -1, 0.0, 0
         for entry in range(entries.first[table], entries.first[table + 1]):
             place = entries.place[entry]
             time = series.origin + (place - tables.offsets[table]) * tables.steps[table]
@@ -126,7 +118,12 @@ def _tabulate(
                 if series.group[first] != group:
                     group = series.group[first]
                     unit = np.exp(tables.ln_stationary[group, table])
-                if felt[end] > felt[first] or _near_edge(layout, first, end, _TOLERANCE * unit):
+                while hole < len(hole_length) and (
+                    hole_length[hole] <= weighty[table] or hole_high[hole] <= first
+                ):
+                    hole += 1
+                felt = hole < len(hole_length) and hole_low[hole] < end
+                if felt or _near_edge(layout, first, end, _TOLERANCE * unit):
                     exact = local_information(layout, nearby, first, end, model)
                     left = max(exact / (square * unit), 1e-3)
                 snr = overlap / np.sqrt(square * unit * left)

@@ -107,7 +107,10 @@ def tail_weights(
     entries = between(tails.entries, below, upper)
     excess = max(between(tails.shoulder, below, upper) - _ENTRIES_PER_EVENT * own_shoulder, 0.0)
     seen = 0
-    while seen < min(len(tails.glitches), own_strong + _MANY) and tails.glitches[seen] > _COMPARABLE * size:
+    while (
+        seen < min(len(tails.glitches), own_strong + _MANY)
+        and tails.glitches[seen] > _COMPARABLE * size
+    ):
         seen += 1
     glitches = tails.assumed_glitches + max(seen - own_strong, 0)
     ln_company = 0.0
@@ -126,7 +129,9 @@ def tail_weights(
 @subroutine
 def density(snr: float, near_gap: float, shoulder: float, glitch: float) -> float:
     """√(2π) p₀(snr), up to a factor that does not depend on the SNR."""
-    wide = np.exp(-min(snr * snr, 600.0) / 8)
+    # exp(−s²/8) by squaring a short series, which the compiler can do for many events at once.
+    small = min(snr * snr, 400.0) / 512
+    wide = (1 - small * (1 - small / 2 * (1 - small / 3 * (1 - small / 4)))) ** 64
     cauchy = np.sqrt(2 / np.pi) * _GLITCH_SCALE / (snr * snr + _GLITCH_SCALE**2)
     shoulder += _GAP_SHOULDER * near_gap
     return (

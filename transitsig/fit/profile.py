@@ -8,11 +8,12 @@ from exoplanet_core.core import get_cl
 from exoplanet_core.numpy.ops import quad_solution_vector
 
 from transitsig.core.arrays import Floats
+from transitsig.core.compiled import kernel
 
 _STEP = 1e-3
 _INTERVALS = 40
 # Times from mid-transit over half the duration, crowded toward the last contact.
-_KNOTS = np.sin(np.linspace(0, np.pi / 2, _INTERVALS + 1))
+_KNOTS = 1 - np.linspace(1, 0, _INTERVALS + 1) ** 2
 _WIDTHS = np.diff(_KNOTS)
 
 
@@ -54,7 +55,7 @@ class Profiles:
 
     @property
     def depth(self) -> Floats:
-        return self._blocked(_KNOTS[:1])[:, 0]
+        return self._blocked_at(self.impact[:, None], self.radius_ratio)[:, 0]
 
     @property
     def mean_depth(self) -> Floats:
@@ -72,21 +73,11 @@ class Profiles:
 
     def flux(self, offset: Floats, exposure: Floats) -> Floats:
         """(profiles, offsets): change of flux averaged over each exposure, negative in transit."""
-        blocked = self._blocked(_KNOTS)
-        slope = np.diff(blocked) / _WIDTHS
-        area = (blocked[:, 1:] + blocked[:, :-1]) * _WIDTHS / 2
-        before = area.cumsum(axis=1) - area
-
-        half = self.duration[:, None] / 2
-        edges = np.concatenate([offset - exposure / 2, offset + exposure / 2])
-        position = np.minimum(abs(edges) / half, 1)
-        interval = np.minimum(np.arcsin(position) * (2 * _INTERVALS / np.pi), _INTERVALS - 1)
-        interval = interval.astype(np.intp)
-        rest = position - _KNOTS[interval]
-        interval += _INTERVALS * np.arange(len(half))[:, None]
-        mean = blocked[:, :-1].take(interval) + slope.take(interval) * rest / 2
-        integral = (before.take(interval) + rest * mean) * np.sign(edges)
-        return (integral[:, : len(offset)] - integral[:, len(offset) :]) * half / exposure
+        flux = np.empty((len(self.impact), len(offset)))
+        _exposed(
+            self._blocked(_KNOTS), self.duration / 2, offset, exposure, np.empty(len(_KNOTS)), flux
+        )
+        return flux
 
     @property
     def _chord_squared(self) -> Floats:
@@ -95,13 +86,37 @@ class Profiles:
     def _blocked(self, position: Floats) -> Floats:
         angle = np.pi * self.duration[:, None] / self.period
         along = self._chord_squared[:, None] * (np.sin(position * angle) / np.sin(angle)) ** 2
+        return self._blocked_at(np.sqrt(self.impact[:, None] ** 2 + along), self.radius_ratio)
+
+    def _blocked_at(self, separation: Floats, radius_ratio: Floats) -> Floats:
         # exoplanet-core is far off one rounding error below separation = ratio: step aside.
-        separation = np.sqrt(self.impact[:, None] ** 2 + along) + 1e-12
-        ratio = np.repeat(self.radius_ratio[:, None], len(position), axis=1)
+        separation = separation + 1e-12
+        ratio = radius_ratio.repeat(separation.shape[1]).reshape(separation.shape)
         u1, u2 = self.u1[:, None], self.limb_darkening[1]
         at_0, at_1 = _laws(u2)
         law = (at_0 + u1 * (at_1 - at_0)) / (1 - u1 / 3 - u2 / 6)
         return 1 - (quad_solution_vector(separation, ratio) @ law[:, :, None])[..., 0]
+
+
+@kernel
+def _exposed(
+    blocked: Floats, half: Floats, offset: Floats, exposure: Floats, area: Floats, flux: Floats
+) -> None:
+    """Average profiles that are straight between the knots over each exposure."""
+    for profile in range(len(half)):
+        own, area[0] = blocked[profile], 0.0
+        for knot in range(_INTERVALS):
+            area[knot + 1] = area[knot] + (own[knot] + own[knot + 1]) * _WIDTHS[knot] / 2
+        for point in range(len(offset)):
+            total = 0.0
+            for side in (-0.5, 0.5):
+                edge = offset[point] + side * exposure[point]
+                position = min(abs(edge) / half[profile], 1.0)
+                knot = min(int(_INTERVALS * (1 - np.sqrt(1 - position))), _INTERVALS - 1)
+                rest = position - _KNOTS[knot]
+                mean = own[knot] + (own[knot + 1] - own[knot]) / _WIDTHS[knot] * rest / 2
+                total -= 2 * side * np.sign(edge) * (area[knot] + rest * mean)
+            flux[profile, point] = total * half[profile] / exposure[point]
 
 
 def differences(values: Floats) -> tuple[Floats, Floats]:

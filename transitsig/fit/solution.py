@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -36,11 +37,11 @@ class Solution:
     delays: Measurements  # days from the straight line
     swing: FittedSwing | None = None
 
-    @property
+    @cached_property
     def duration(self) -> float:
         return float(self.model.duration[0])
 
-    @property
+    @cached_property
     def depth(self) -> float:
         return float(self.model.depth[0])
 

@@ -31,14 +31,18 @@ def find_deep_dips(bins: Bins, usable: Booleans) -> Booleans:
         first, stop = edges[::2], edges[1::2]
         dips = np.add.reduceat(low, first) > 0
         dips &= stop - first >= _FEWEST
-        deep[own[ranges(np.maximum(first[dips] - 1, 0), np.minimum(stop[dips] + 1, len(own)))]] = True
+        deep[own[ranges(np.maximum(first[dips] - 1, 0), np.minimum(stop[dips] + 1, len(own)))]] = (
+            True
+        )
     return deep if deep.sum() < len(own) / 2 else np.zeros_like(deep)
 
 
 def _running_median(flux: Floats, size: int) -> Floats:
     """Over `_BLOCKS` blocks of this size, from one block to the next."""
     windows = np.lib.stride_tricks.as_strided(
-        flux, (len(flux) // size - _BLOCKS + 1, _BLOCKS * size), (size * flux.strides[0], flux.strides[0])
+        flux,
+        (len(flux) // size - _BLOCKS + 1, _BLOCKS * size),
+        (size * flux.strides[0], flux.strides[0]),
     )
     medians = np.partition(windows, _BLOCKS * size // 2)[:, _BLOCKS * size // 2]
     return np.interp(np.arange(len(flux)), size * (np.arange(len(medians)) + _BLOCKS / 2), medians)

@@ -13,9 +13,9 @@ from transitsig.noise.precision import Runs
 from transitsig.noise.smoothing import smooth_spectrum
 from transitsig.noise.spectrum import Spectrum
 
-_MEMORY_DAYS = 5.0  # several times the longest transit, so that the filter costs it little SNR
-_ORDERS = (16, 384)
-_FREQUENCIES_PER_TAP = 4
+_MEMORY_DAYS = 4.0  # several times the longest transit, so that the filter costs it little SNR
+_ORDERS = (16, 256)
+_FREQUENCIES_PER_TAP = 5
 _MOST_ROUNDS = 8
 SETTLED = 0.2  # root mean square change of ln(power); the next change is several times smaller
 

@@ -59,7 +59,7 @@ class Runs:
         edges[1:-1] = (gaps[1:] - gaps[:-1] > 1) | (run[1:] > run[:-1])
         first, stop, run = gaps[edges[:-1]], gaps[edges[1:]] + 1, run[edges[1:]]
         # A hole hides the star's slow changes for a few times its own length.
-        reach = np.minimum(3 * (stop - first) - 2, LONGEST_BRIDGED_GAP)
+        reach = np.minimum(2 * (stop - first) - 1, LONGEST_BRIDGED_GAP)
         low, high = np.maximum(first - reach, self.start[run]), stop + reach
         return stop - first, low, np.minimum(high, self.stop[run])
 
@@ -91,7 +91,7 @@ class Precision:
                 order //= 2
             if (group, order) not in places:
                 places[group, order] = used
-                used += (order + 1) ** 2
+                used += (order + 1) ** 2 + order**2
             at = places[group, order]
             rows.append((start, stop, order, at + order, at + 2 * order + 1))
         entries = np.empty(used)

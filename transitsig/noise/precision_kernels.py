@@ -10,6 +10,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel, routine, subroutine
+from transitsig.core.vectors import dot
 
 START, STOP, ORDER, LAG_ZERO, CORNER = range(5)
 
@@ -22,18 +23,9 @@ class Layout(NamedTuple):
     trust: Floats  # Λ of each
 
 
-@subroutine
-def dot(left: Floats, left_at: int, right: Floats, right_at: int, count: int) -> float:
-    total = 0.0
-    # Unsigned indices cannot wrap around, which lets the loop vectorise.
-    for step in range(count):
-        total += left[np.uintp(left_at + step)] * right[np.uintp(right_at + step)]
-    return total
-
-
 @kernel
 def fill_entries(taps: Floats, entries: Floats, at: int) -> None:
-    """The Toeplitz row of W₀ from entries[at] on, and then its corner.
+    """The Toeplitz row of W₀ from entries[at] on, then its corner, then that with its rows reversed.
 
     corner[i, j] = Σₗ taps[i + l] taps[j + l], l ≥ 1: the terms that fall outside a run.
     """
@@ -49,6 +41,9 @@ def fill_entries(taps: Floats, entries: Floats, at: int) -> None:
         if row < order - 1:
             for column in range(order - 1):
                 this[np.uintp(column)] += below[np.uintp(column)]
+        mirrored = corner[(order + row) * order :]
+        for column in range(order):
+            mirrored[np.uintp(column)] = this[np.uintp(order - 1 - column)]
 
 
 @subroutine
@@ -79,9 +74,9 @@ def _row_times(
         own = runs[run, CORNER] + (row - start) * order + first - start
         total -= dot(entries, own, model, at, min(end, start + order) - first)
     if stop - 1 - row < order:
-        last = runs[run, CORNER] + (stop - 1 - row) * order + stop - 1
-        for place in range(max(first, stop - order), end):
-            total -= entries[np.uintp(last - place)] * model[np.uintp(at + place - first)]
+        low = max(first, stop - order)
+        own = runs[run, CORNER] + (order + stop - 1 - row) * order + low - stop + order
+        total -= dot(entries, own, model, at + low - first, end - low)
     return total
 
 
@@ -144,6 +139,40 @@ class Nearby(NamedTuple):
     vector: Floats
 
 
+@subroutine
+def _own_information(
+    layout: Layout, run: int, first: int, end: int, model: Floats, at: int
+) -> float:
+    """mᵀW₀m, from one triangle of it, for a model within one run."""
+    runs, entries, size = layout.runs, layout.entries, end - first
+    start, stop, order, corner = (
+        runs[run, START],
+        runs[run, STOP],
+        runs[run, ORDER],
+        runs[run, CORNER],
+    )
+    total = 0.0
+    for step in range(size):
+        value, own = model[at + step], at + step
+        if value == 0:
+            continue
+        row = dot(entries, runs[run, LAG_ZERO], model, own, min(size - step, order + 1))
+        diagonal = entries[runs[run, LAG_ZERO]]
+        inward = first + step - start
+        if inward < order:
+            row -= dot(
+                entries, corner + inward * (order + 1), model, own, min(size - step, order - inward)
+            )
+            diagonal -= entries[corner + inward * (order + 1)]
+        inward = stop - 1 - first - step
+        if inward < order:  # the last corner is the first one turned around
+            mirrored = corner + order * order + inward * order + order - 1 - inward
+            row -= dot(entries, mirrored, model, own, size - step)
+            diagonal -= entries[mirrored]
+        total += value * (2 * row - value * diagonal)
+    return total
+
+
 @routine
 def local_information(layout: Layout, nearby: Nearby, first: int, end: int, model: Floats) -> float:
     """mᵀWm for a short model on the bins from first to end. Distant gaps are ignored."""
@@ -160,14 +189,15 @@ def local_information(layout: Layout, nearby: Nearby, first: int, end: int, mode
         if high > low and (nearby.factored[0] != low or nearby.factored[1] != high):
             factor_gaps(layout, low, high, nearby.row_start, nearby.factor)
             nearby.factored[0], nearby.factored[1] = low, high
-        overlap, size = nearby.vector[: high - low], stop - place
-        for step in range(size + high - low):
-            row = place + step if step < size else layout.gaps[low + step - size]
-            product = _row_times(layout, run, row, place, stop, model, at)
-            if step < size:
-                total += model[at + step] * product
-            else:
-                overlap[step - size] = product if layout.run_of[row] == run else 0.0
+        total += _own_information(layout, run, place, stop, model, at)
+        overlap = nearby.vector[: high - low]
+        for gap in range(high - low):
+            row = layout.gaps[low + gap]
+            overlap[gap] = (
+                _row_times(layout, run, row, place, stop, model, at)
+                if layout.run_of[row] == run
+                else 0.0
+            )
         _solve_lower(nearby.row_start, nearby.factor, overlap)
         total -= dot(overlap, 0, overlap, 0, high - low)
         place = stop

@@ -8,7 +8,7 @@ from scipy import fft
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel
-from transitsig.noise.precision_kernels import dot
+from transitsig.core.vectors import dot
 
 LOWEST_POWER = 1e-18  # a scatter of 0.001 ppm, so that noiseless input stays finite
 _DYNAMIC_RANGE = 1e13  # what Levinson's recursion takes in float64

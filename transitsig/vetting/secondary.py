@@ -121,7 +121,9 @@ def _measure(
     feature = Feature(float(phase), float(duration), widened.mean, widened.error)
 
     def ln_chance(snr: float) -> float:
-        return log_p_from_false_alarms(float(log_ndtr((mirrored - snr) / roughness)) + math.log(trials))
+        return log_p_from_false_alarms(
+            float(log_ndtr((mirrored - snr) / roughness)) + math.log(trials)
+        )
 
     # One event on its own may be another body's transit, which lands at phase 0.5 only by luck.
     luck = min(4 * max(duration / period, 0.005), 1.0) if trials <= 2 else 1.0

@@ -1,0 +1,118 @@
+"""Loops over short arrays, spelled out as whole vectors.
+
+A loop that the compiler vectorises spends longer on its overlap checks and its remainder than on
+the sums, when it has a few dozen terms.
+"""
+
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 32  # of 16 bits
+_SHORTS, _DOUBLES = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(ir.DoubleType(), 4)
+_INDEX = ir.IntType(32)
+_intrinsic: Any = intrinsic  # Numba supplies the first argument, which its types do not say
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+def _load(builder: Any, address: Any, kind: Any, align: int) -> Any:
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=align, typ=kind)
+
+
+def _sum_of_shorts(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
+    places = (_address(context, builder, kind, array, index) for index in indices)
+    return reduce(builder.add, (_load(builder, place, _SHORTS, 2) for place in places))
+
+
+def _store_shorts(
+    context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: Any
+) -> None:
+    place = _address(context, builder, kind, array, index)
+    builder.store(lanes, builder.bitcast(place, _SHORTS.as_pointer()), align=2)
+
+
+def _in_every_lane(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_SHORTS(None), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
+
+
+@_intrinsic
+def add_lanes(_: Any, work: Any, out: Any, left: Any, right: Any) -> Any:
+    """work[out:][:LANES] = work[left:][:LANES] + work[right:][:LANES]."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        total = _sum_of_shorts(context, builder, work, values[0], *values[2:])
+        _store_shorts(context, builder, work, *values[:2], total)
+
+    return types.void(work, types.intp, types.intp, types.intp), emit
+
+
+@_intrinsic
+def best_of_lanes(_: Any, work: Any, out: Any, terms: Any, rival: Any, penalty: Any) -> Any:
+    """At `out`: the sum of the lanes at all `terms`, or those at `rival` less a penalty if higher."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        total = _sum_of_shorts(
+            context, builder, work, values[0], *cgutils.unpack_tuple(builder, values[2])
+        )
+        other = _sum_of_shorts(context, builder, work, values[0], values[3])
+        other = builder.sub(other, _in_every_lane(builder, values[4]))
+        best = builder.select(builder.icmp_signed(">", total, other), total, other)
+        _store_shorts(context, builder, work, *values[:2], best)
+
+    return types.void(work, types.intp, terms, types.intp, types.int16), emit
+
+
+@_intrinsic
+def any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        limits = _in_every_lane(builder, values[3])
+        above = builder.icmp_signed(
+            ">", _sum_of_shorts(context, builder, work, *values[:3]), limits
+        )
+        mask = ir.IntType(LANES)
+        return builder.icmp_unsigned("!=", builder.bitcast(above, mask), mask(0))
+
+    return types.boolean(work, types.intp, types.intp, types.int16), emit
+
+
+@_intrinsic
+def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) -> Any:
+    """left[left_at:][:count] · right[right_at:][:count], for contiguous arrays of float64."""
+    if not all(array.layout == "C" and array.dtype == types.float64 for array in (left, right)):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        starts = [_address(context, builder, left, *values[:2])]
+        starts.append(_address(context, builder, right, *values[2:4]))
+        count, done, total = values[4], values[4].type(0), ir.DoubleType()(0)
+        for kind, size, chains in ((_DOUBLES, 4, 4), (_DOUBLES, 4, 1), (ir.DoubleType(), 1, 1)):
+            sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in range(chains)]
+            step = count.type(size * chains)
+            stop = builder.sub(count, builder.srem(builder.sub(count, done), step))
+            with cgutils.for_range_slice(builder, done, stop, step) as (index, _):
+                for chain, own in enumerate(sums):
+                    at = builder.add(index, count.type(size * chain))
+                    terms = (_load(builder, builder.gep(start, [at]), kind, 8) for start in starts)
+                    product = builder.fmul(*terms, flags=["contract"])
+                    builder.store(builder.fadd(builder.load(own), product, flags=["contract"]), own)
+            done, joined = stop, builder.load(sums[0])
+            for own in sums[1:]:
+                joined = builder.fadd(joined, builder.load(own))
+            lanes = (
+                [builder.extract_element(joined, _INDEX(lane)) for lane in range(size)]
+                if size > 1
+                else [joined]
+            )
+            for lane in lanes:
+                total = builder.fadd(total, lane, flags=["reassoc"])
+        return total
+
+    return types.float64(left, types.intp, right, types.intp, types.intp), emit

@@ -1,7 +1,6 @@
 """Figure 3: a transit's peak against its Laplace approximation."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
 from itertools import combinations
 
 import numpy as np
@@ -24,12 +23,13 @@ def reproduce(job: Job) -> Iterator[Claim]:
     dips = -template(planet.offset(star.time), planet.duration, CADENCE)
     flux = star.noise(np.random.default_rng(config.seed)) + star.at_snr(dips, config.figure3["snr"])
     (search,) = star.searches(flux, ("realistic",))
-    detection, peak = search.best()
-    top, posterior = np.array(astuple(detection.ephemeris)), peak.posterior
-    widths, height = peak_widths(top, config.days), posterior.ln_density(top[None])
+    detection = search.best()
+    posterior, top = search.summit(detection.template)
+    widths, summit = peak_widths(top, config.days), posterior.measure(top)
 
     def ln_ratio(offsets: Floats) -> Floats:
-        return posterior.ln_density(displaced(top, offsets)) - height
+        trains = posterior.measure(displaced(top, offsets))
+        return trains.energy + trains.ln_prior - summit.energy - summit.ln_prior
 
     precision = np.linalg.inv(laplace_covariance(ln_ratio, widths / 10))
     figure, axes = harness.panels(3, 2)
@@ -49,7 +49,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
     figure.colorbar(shading, ax=axes, label="ln posterior")
     job.save(figure, "figure3")
 
-    loss = detection.ln_bayes_factor - posterior.ln_bayes_factor(top, "laplace")[0]
+    loss = posterior.ln_bayes_factor(top, "grid") - posterior.ln_bayes_factor(top, "laplace")
     yield Claim(
         "Fig. 3: Laplace on one injected planet",
         "poor",

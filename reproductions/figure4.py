@@ -41,6 +41,8 @@ def reproduce(job: Job) -> Iterator[Claim]:
     job.save(figure, "figure4")
 
     for prior, rows in by_prior.items():
+        yield harness.uniform(f"Fig. 4: the search's p_value, {prior} prior", rows["p_value"].data)
+    for prior, rows in by_prior.items():
         yield harness.uniform(f"Fig. 4: grid, {prior} prior", p_values(rows, "grid"))
     error = np.nanpercentile(abs(nulls["finer"] - nulls["grid"]), 95)
     yield Claim("Grid against a finer one", "", f"95% of ln B within {error:.2f}", error < 0.1)

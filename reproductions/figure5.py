@@ -7,20 +7,30 @@ import numpy as np
 from reproductions import harness
 from reproductions.harness import Claim, Job
 from reproductions.synthetic import SyntheticStar
+from transitsig.core.arrays import Floats
+from transitsig.detect.posterior import Posterior, periodic
+
+
+def _potential(posterior: Posterior, periods: Floats, durations: Floats) -> Floats:
+    """U = ln(prior × the volume expected of a peak), for templates that meet only weak noise."""
+    trains = posterior.measure(periodic(periods.ravel(), 0.5 * periods.ravel(), durations.ravel()))
+    potential = (trains.ln_mass - trains.energy).reshape(periods.shape)
+    return np.where(np.isfinite(potential), potential, np.nan)
 
 
 def reproduce(job: Job) -> Iterator[Claim]:
     star = SyntheticStar(job.config)
     flux = star.noise(np.random.default_rng(job.config.seed))
-    realistic, wide = (search.prior for search in star.searches(flux, ("realistic", "wide")))
+    realistic, wide = (search.posterior for search in star.searches(flux, ("realistic", "wide")))
     plan = realistic.plan
     periods = np.geomspace(plan.period_min, plan.period_max, 120)
     durations = np.geomspace(plan.duration_range[0], wide.plan.duration_range[1], 240)[:, None]
     low, high = plan.duration_limits(periods)
     searched = (low <= durations) & (durations <= high)
     # The wide prior is Jeffreys', so its constant potential is the zero of U.
-    potential = realistic.potential(periods, durations) - wide.potential(periods, durations)
-    potential = np.where(searched, potential, np.nan)
+    grid = np.broadcast_arrays(periods, durations)
+    zero = np.nanmedian(_potential(wide, *grid))
+    potential = np.where(searched, _potential(realistic, *grid) - zero, np.nan)
 
     figure, (axes,) = harness.panels(1)
     figure.set_figwidth(5.6)

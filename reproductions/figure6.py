@@ -12,9 +12,8 @@ from reproductions.harness import Claim, Job
 from reproductions.synthetic import CADENCE, Search, SyntheticStar, displaced, peak_widths
 from transitsig.core.arrays import Floats
 from transitsig.core.transit import Ephemeris, template
-from transitsig.inference.likelihood import GAUSSIAN, Likelihood
-from transitsig.noise.events import Events
-from transitsig.noise.fisher import fisher_information
+from transitsig.detect.posterior import periodic
+from transitsig.events.fisher import fisher_information
 from transitsig.noise.spectrum import Spectrum
 from transitsig.stats.volume import ln_posterior_volume
 
@@ -24,29 +23,33 @@ _PHASES = (np.arange(4) + 0.5) / 4
 _TYPICAL_PERIOD = 100.3
 _CLEAR = 1.03
 _MINUTE = 1 / 1440
+_NUDGE = 0.005  # durations: eq. 40 is about true derivatives
 
 
 def fisher_density(search: Search, periods: Floats, durations: Floats) -> Floats:
     """The search's own prior (eq. 39), per unit of period and of ln duration, over all phases."""
     period, phase, duration = np.broadcast_arrays(periods, _PHASES[:, None, None], durations)
-    templates = np.stack([period, phase * period, duration], axis=-1).reshape(-1, 3)
-    trains = Likelihood(search.events, GAUSSIAN)(templates)
-    density = np.exp(search.prior.ln_density(templates, trains)).reshape(period.shape)
+    trains = search.posterior.measure(
+        periodic(period.ravel(), (phase * period).ravel(), duration.ravel())
+    )
+    density = np.exp(trains.ln_prior).reshape(period.shape)
     return density.mean(axis=0) * periods
 
 
 def ln_volumes(star: SyntheticStar, search: Search, duration: float, snr: float) -> list[float]:
     """Of a noiseless peak: with its duration fixed, and with ln duration free."""
     planet = Ephemeris(_TYPICAL_PERIOD, star.time.mean(), duration)
-    noise = search.events.noise
-    dips = star.at_snr(-template(planet.offset(noise.cells.time), duration, CADENCE), snr)
-    likelihood = Likelihood(Events(replace(noise, flux=dips, lines=0 * dips)), GAUSSIAN)
+    events = search.events
+    dips = star.at_snr(-template(planet.offset(events.bins.time), duration, CADENCE), snr)
+    noiseless = replace(
+        search.posterior, events=events.with_weighted(events.noise.precision.weigh(dips))
+    )
     top = np.array([planet.period, planet.epoch, duration])
     steps = peak_widths(top, star.time[-1]) / 10
 
     def energy(offsets: Floats) -> Floats:
         padded = np.pad(offsets, ((0, 0), (0, 3 - offsets.shape[1])))
-        return likelihood(displaced(top, padded)).energy
+        return noiseless.measure(displaced(top, padded)).energy
 
     return [ln_posterior_volume(energy, np.zeros(size), steps[:size]) for size in (2, 3)]
 
@@ -78,10 +81,12 @@ def timing_claim(spectrum: Spectrum, durations: Floats) -> Claim:
     """Why the scalings miss: they take the sharpness of a transit to follow its duration."""
     flat = np.ones_like(spectrum.power)
     white = replace(spectrum, power=flat, measured=flat)
-    red, blurred, ideal = (
-        np.polyfit(np.log(durations), np.log(fisher_information(each, durations).timing), 1)[0]
-        for each in (spectrum, white, replace(white, exposure=_MINUTE))
-    )
+
+    def slope(noise: Spectrum) -> float:
+        timing = fisher_information(noise, noise.spacing, durations, _NUDGE).timing
+        return np.polyfit(np.log(durations), np.log(timing), 1)[0]
+
+    red, blurred, ideal = map(slope, (spectrum, white, replace(white, spacing=_MINUTE)))
     return Claim(
         "Eq. 40: power of τ in the information on phase",
         "−2",
@@ -96,7 +101,7 @@ def reproduce(job: Job) -> Iterator[Claim]:
     flux = star.noise(np.random.default_rng(job.config.seed))
     wide, circular = star.searches(flux, ("wide", "circular"))
     free, fixed = (peaks[peaks["prior"] == prior] for prior in ("wide", "circular"))
-    plan = wide.prior.plan
+    plan = wide.plan
     periods = np.geomspace(plan.period_min, plan.period_max, 60)
     durations, central = np.geomspace(*plan.duration_range, 25), plan.central_duration(periods)
     joint = fisher_density(wide, periods, durations[:, None]) / durations[:, None]

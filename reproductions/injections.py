@@ -46,9 +46,9 @@ def simulate(job: Job) -> list[Claim]:
         flux = star.noise(rng) + star.at_snr(planet.flux(star.time, CADENCE), snr)
         outcomes = {}
         for search in star.searches(flux):
-            detection, _ = search.best()
-            outcomes[search.prior.plan.prior] = detection.ephemeris, -detection.p_value
-            if search.prior.plan.prior == "wide":
+            detection = search.best()
+            outcomes[search.plan.prior] = detection.ephemeris, -detection.p_value
+            if search.plan.prior == "wide":
                 outcomes[PLAIN] = search.highest()
         for test, (ephemeris, statistic) in outcomes.items():
             found = is_planet(ephemeris, planet, config.days)

@@ -1,7 +1,7 @@
 """Search pure noise under each prior. Figures 4, 6 and 7 read the outcome."""
 
 import math
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 
 import numpy as np
 from rich.progress import track
@@ -12,14 +12,14 @@ from reproductions.synthetic import INTEGRATORS, Search, SyntheticStar
 
 
 def integrate_best_peak(search: Search, refinement: float | None) -> dict[str, object]:
-    """The search's own result, then ln B of the same peak by each other integrator."""
-    detection, peak = search.best()
-    top = np.array(astuple(detection.ephemeris))
-    row = {"snr": detection.snr, "energy": detection.energy, "grid": detection.ln_bayes_factor}
-    for integrator in INTEGRATORS[1:]:
-        row[integrator] = peak.posterior.ln_bayes_factor(top, integrator)[0]
-    finer = peak.posterior.ln_bayes_factor(top, "grid", refinement)[0] if refinement else math.nan
-    return row | {"finer": finer, "p_value": detection.p_value}
+    """The search's own p-value, and ln B of the same peak by each integrator."""
+    detection = search.best()
+    posterior, top = search.summit(detection.template)
+    train = posterior.measure(top)
+    row = {"snr": train.snr[0], "energy": train.energy[0], "p_value": detection.p_value}
+    row |= {integrator: posterior.ln_bayes_factor(top, integrator) for integrator in INTEGRATORS}
+    finer = posterior.ln_bayes_factor(top, "grid", refinement) if refinement else math.nan
+    return row | {"finer": finer}
 
 
 def simulate(job: Job) -> list[Claim]:
@@ -28,7 +28,7 @@ def simulate(job: Job) -> list[Claim]:
     for series in track(range(config.null_series), "Searching noise"):
         refinement = config.refinement if series < config.finer_series else None
         for search in star.searches(star.noise(np.random.default_rng([config.seed, 0, series]))):
-            label = {"series": series, "prior": search.prior.plan.prior}
+            label = {"series": series, "prior": search.plan.prior}
             best.append(label | integrate_best_peak(search, refinement))
             if label["prior"] != "realistic":
                 ephemeris, snr = search.highest()

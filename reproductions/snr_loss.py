@@ -15,13 +15,12 @@ _RATIOS = 2.0 ** np.linspace(-2.5, 1, 29)
 def reproduce(job: Job) -> Iterator[Claim]:
     config, star = job.config, SyntheticStar(job.config)
     (search,) = star.searches(star.noise(np.random.default_rng(config.seed)), ("wide",))
-    central = search.prior.plan.central_duration(config.figure3["period"])
-    offset = search.events.noise.cells.time - config.days / 2
+    central = search.plan.central_duration(config.figure3["period"])
+    offset = search.events.bins.time - config.days / 2
     shapes = np.array([template(offset, ratio * central, CADENCE) for ratio in _RATIOS])
     searched, half = np.searchsorted(_RATIOS, [0.999, 0.499])
 
-    during = np.flatnonzero(shapes[-1])
-    learned = shapes[:, during] @ search.events.weigh(during, shapes[:, during], central).T
+    learned = shapes @ np.transpose([search.events.weigh(shape, central) for shape in shapes])
     whitened = star.whitened(shapes)
     true = whitened @ whitened.T
     kept, expected = (

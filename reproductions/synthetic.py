@@ -11,17 +11,20 @@ from transitsig import Settings, pipeline
 from transitsig.core.arrays import Floats
 from transitsig.core.lightcurve import LightCurve, Segment
 from transitsig.core.transit import Ephemeris
-from transitsig.inference.detection import Detection, Peak
-from transitsig.inference.prior import Prior
-from transitsig.inference.selection import best_detection, refined_peaks
-from transitsig.noise.events import Events
-from transitsig.scan.peaks import Peaks, scan
+from transitsig.detect.detection import Detection
+from transitsig.detect.plan import Plan
+from transitsig.detect.posterior import Posterior, periodic
+from transitsig.detect.scan import Peaks, scan
+from transitsig.detect.selection import best_detection, refined_peaks
+from transitsig.detect.train_kernel import EPOCH, PERIOD
+from transitsig.events.matched_filter import Events
 from transitsig.simulation import MISSIONS
 
 PRIORS = ("circular", "wide", "realistic")
 PLAIN = "likelihood ratio"  # the test that ranks the wide prior's templates by SNR alone
 INTEGRATORS = ("grid", "cubature", "laplace")
 CADENCE = MISSIONS["kepler"].cadence
+_CLIMB_ROUNDS = 12
 _UNSEEN_DAYS = 40  # keep the end of a periodic series apart from its start
 
 
@@ -42,12 +45,12 @@ def noise_power(
 
 def displaced(top: Floats, offsets: Floats) -> Floats:
     """Templates near (period, epoch, duration), at offsets in period, epoch and ln duration."""
-    return np.c_[top[:2] + offsets[:, :2], top[2] * np.exp(offsets[:, 2])]
+    return periodic(*(top[:2] + offsets[:, :2]).T, top[2] * np.exp(offsets[:, 2]))
 
 
 def peak_widths(top: Floats, days: float) -> Floats:
     """Roughly how far a weak peak reaches along those three axes."""
-    period, _, duration = top
+    period, _, duration = top[:3]
     return np.array([0.6 * duration * period / days, 0.2 * duration, 0.3])
 
 
@@ -55,18 +58,30 @@ def peak_widths(top: Floats, days: float) -> Floats:
 class Search:
     """One light curve, scanned under one prior."""
 
-    events: Events
-    prior: Prior
+    posterior: Posterior
     peaks: Peaks
 
-    def best(self) -> tuple[Detection, Peak]:
-        return best_detection(self.events, self.prior, self.peaks, "grid")
+    @property
+    def plan(self) -> Plan:
+        return self.posterior.plan
+
+    @property
+    def events(self) -> Events:
+        return self.posterior.events
+
+    def best(self) -> Detection:
+        return best_detection(self.posterior, self.peaks, "grid")
+
+    def summit(self, template: Floats) -> tuple[Posterior, Floats]:
+        """The exact posterior of this peak, and its very top, with the epoch amid the transits."""
+        (top,), train = self.posterior.climb(template, _CLIMB_ROUNDS, 0.5)
+        top[EPOCH] += round(train.centre[0]) * top[PERIOD]
+        return self.posterior.exact(top)[0], top
 
     def highest(self) -> tuple[Ephemeris, float]:
         """The peak of most E + U, and its SNR. U is constant but for the realistic prior."""
-        peak = refined_peaks(self.events, self.prior, self.peaks)[0]
-        snr = peak.posterior.likelihood(peak.template[None]).snr[0]
-        return Ephemeris(*peak.template), float(snr)
+        posterior, top = self.summit(refined_peaks(self.posterior, self.peaks).templates[0])
+        return Ephemeris(*top[:3]), float(posterior.measure(top).snr[0])
 
 
 class SyntheticStar:
@@ -101,4 +116,5 @@ class SyntheticStar:
         widest = max(plans, key=lambda plan: plan.duration_range[1])
         events = pipeline.learn_events(lightcurve, widest, self.settings)
         for plan in plans:
-            yield Search(events, Prior(events, plan), scan(events, plan))
+            posterior = Posterior.of(events, plan)
+            yield Search(posterior, scan(posterior))

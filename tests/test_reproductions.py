@@ -65,24 +65,23 @@ def test_simulated_search_is_the_products(transits):
     flux = star.noise(np.random.default_rng(5))
     (search,) = star.searches(flux, ("realistic",))
     row = pipeline.search((star.time, 1 + flux), Settings(**transits.config.search)).candidates[0]
-    assert row["ln_bayes_factor"] == pytest.approx(search.best()[0].ln_bayes_factor, abs=0.2)
+    assert row["ln_bayes_factor"] == pytest.approx(search.best().ln_bayes_factor, abs=0.2)
 
 
 def test_information_in_red_noise_is_exact_between_event_tables(transits):
     star = SyntheticStar(transits.config)
     (search,) = star.searches(star.noise(np.random.default_rng(0)), ("wide",))
     events, middle = search.events, star.time.mean()
-    for duration in np.geomspace(0.3, search.prior.plan.duration_range[1], 12):
-        shape = template(events.noise.cells.time - middle, duration, CADENCE)
-        cells = np.flatnonzero(shape)
-        exact = shape[cells] @ events.weigh(cells, shape[cells], duration)
+    for duration in np.geomspace(0.3, search.plan.duration_range[1], 12):
+        shape = template(events.bins.time - middle, duration, CADENCE)
+        exact = shape @ events.weigh(shape, duration)
         assert events.measure(middle, duration)[1] == pytest.approx(exact, rel=0.005)
 
 
 def test_injected_orbits_follow_the_realistic_prior(transits):
     star, rng = SyntheticStar(transits.config), np.random.default_rng(0)
     (search,) = star.searches(star.noise(rng), ("circular",))
-    plan, planets = search.prior.plan, [injections.draw_planet(star, rng) for _ in range(500)]
+    plan, planets = search.plan, [injections.draw_planet(star, rng) for _ in range(500)]
     ratios = [planet.duration / plan.central_duration(planet.period) for planet in planets]
     expected = [plan.ratio.quantile(share) for share in np.linspace(0.001, 0.999, 1000)]
     assert stats.ks_2samp(ratios, expected).pvalue > 0.01

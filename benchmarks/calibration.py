@@ -2,6 +2,7 @@
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,7 @@ def draw(found: dict[str, np.ndarray], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--variants", type=int, default=100, help="nulls from each Kepler star")
+    parser.add_argument("--stars", type=int, help="for each mission. Default: all.")
     parser.add_argument("--figure", type=Path, default=ROOT / "docs/figures/calibration.png")
     parser.add_argument("--jobs", type=int, help="processes; default: one for each core")
     args = parser.parse_args()
@@ -52,7 +54,8 @@ def main() -> None:
         for mission in PERIODS:
             # A sector has only two orbits, so reordering them makes no new null.
             count = args.variants if mission == "Kepler" else 2
-            cases = (null(star, n) for star in observed_stars(mission) for n in range(count))
+            stars = islice(observed_stars(mission), args.stars)
+            cases = (null(star, n) for star in stars for n in range(count))
             found[mission] = np.array(list(pool.map(p_values, cases)))
     print_table(
         "Nulls below each level",

@@ -104,12 +104,12 @@ def injection(star: Case, number: int) -> Case:
 def with_planet(star: Case, planet: Planet, snr: float) -> Case:
     """The star with this planet's transits, scaled to the given SNR."""
     dipped = [(t, f, planet.dip(t, star.cadence)) for t, f in star.pieces]
-    scale = snr / np.sqrt(sum(_information(*piece, star.cadence) for piece in dipped))
+    scale = snr / np.sqrt(sum(information(*piece, star.cadence) for piece in dipped))
     pieces = tuple((t, (1 + f) * (1 + scale * dip) - 1) for t, f, dip in dipped)
     return replace(star, pieces=pieces, planet=planet, snr=snr)
 
 
-def _information(time: np.ndarray, flux: np.ndarray, dip: np.ndarray, cadence: float) -> float:
+def information(time: np.ndarray, flux: np.ndarray, dip: np.ndarray, cadence: float) -> float:
     """SNR² = Σ |dip(f)|² / power(f), with the power a median periodogram in widening bands."""
     slot = np.rint((time - time[0]) / cadence).astype(int)
     size = slot[-1] + 1

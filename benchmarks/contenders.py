@@ -1,9 +1,13 @@
 """Each tool's best peak in one case of the recovery benchmark, under each of its scores."""
 
+from collections import defaultdict
+from itertools import chain
+
 import numpy as np
 from cases import Case
 from common import from_transit
-from peers import Flat, Peak, detrend, run_gerbls, run_tls
+from measure import unless_it_crashes
+from peers import DURATIONS, Flat, Peak, detrend, outside_dropouts, run_gerbls, run_tls
 
 _WINDOWS = (2.0, 3.0, 4.5, 7.0)  # central durations at the middle of the period range
 # With years of data TLS gets bins no wider than gerbls's, and these steps in phase and duration.
@@ -14,7 +18,7 @@ _QUICKER_TLS = {"T0_search_margin": 0.1, "duration_grid_step": 1.2}
 def choose_window(star: Case) -> float:
     """The detrending window that leaves weak trial transits highest above this star's noise."""
     central = star.host.central_duration(np.sqrt(np.prod(star.periods)))
-    time, flux = star.time, star.flux
+    time, flux = _without_dropouts(star)
     trial = abs(from_transit(time, 23.7 * central, time[0])) < central / 2
 
     def contrast(window: float) -> float:
@@ -28,21 +32,22 @@ def choose_window(star: Case) -> float:
     return max((factor * central for factor in _WINDOWS), key=contrast)
 
 
-def wotan_gerbls(case: Case, window: float) -> dict[str, Peak]:
-    flat = detrend(case.time, case.flux, window)
-    peaks = run_gerbls(flat, case.host, case.periods, sde=True)
-    return peaks | _red_noise_scores(flat, peaks["SDE"])
+def wotan_gerbls(case: Case, window: float, count: int) -> dict[str, Peak] | None:
+    """None if gerbls crashes."""
+    flat = detrend(*_without_dropouts(case), window)
+    peaks = unless_it_crashes(run_gerbls, flat, case.host, case.periods, True, count)
+    return peaks and _best_by_each_score(flat, peaks)
 
 
-def wotan_tls(case: Case, window: float) -> dict[str, Peak]:
-    flat = detrend(case.time, case.flux, window)
+def wotan_tls(case: Case, window: float, count: int) -> dict[str, Peak]:
+    flat = detrend(*_without_dropouts(case), window)
     if len(flat.time) <= _MANY_POINTS:
-        peaks = run_tls(flat, case.host, case.periods)
+        peaks = run_tls(flat, case.host, case.periods, count)
     else:
         cadences = max(1, int(case.host.central_duration(case.periods[0]) / 6 / case.cadence))
         binned = _bin(flat, case.cadence, cadences)
-        peaks = run_tls(binned, case.host, case.periods, **_QUICKER_TLS)
-    return peaks | _red_noise_scores(flat, peaks["SDE"])
+        peaks = run_tls(binned, case.host, case.periods, count, **_QUICKER_TLS)
+    return _best_by_each_score(flat, peaks)
 
 
 def transitsig_peak(case: Case) -> dict[str, Peak]:
@@ -59,6 +64,22 @@ def transitsig_peak(case: Case) -> dict[str, Peak]:
     row = transitsig.search((case.time, case.flux), settings).candidates[0]
     ephemeris = row["period_days"], row["epoch"], row["duration_hours"] / 24
     return {"p-value": Peak(-row["log10_p_value"], *ephemeris)}
+
+
+def _without_dropouts(case: Case) -> tuple[np.ndarray, np.ndarray]:
+    longest = DURATIONS[-1] * case.host.central_duration(case.periods[1])
+    keep = np.concatenate([outside_dropouts(*piece, longest) for piece in case.pieces])
+    return case.time[keep], case.flux[keep]
+
+
+def _best_by_each_score(flat: Flat, peaks: dict[str, list[Peak]]) -> dict[str, Peak]:
+    """The tool's own best peaks, and the best of all its peaks by each red-noise score."""
+    rescored = defaultdict(list)
+    for peak in chain(*peaks.values()):
+        for name, scored in _red_noise_scores(flat, peak).items():
+            rescored[name].append(scored)
+    own = {name: each[0] for name, each in peaks.items()}
+    return own | {name: max(each) for name, each in rescored.items()}
 
 
 def _bin(flat: Flat, cadence: float, cadences: int) -> Flat:

@@ -4,7 +4,6 @@ import logging
 import os
 import resource
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -64,8 +63,6 @@ def _method_times(star: Path, saved: Path) -> dict[str, float]:
         "plot(), drawn": lambda: result.plot()._repr_png_(),
         "plot(1), drawn": lambda: result.plot(1)._repr_png_(),
     }
-    if not find_spec("transitsig.detect"):
-        del calls["periodogram(1)"]
     return {label: timed(call).cpu for label, call in calls.items()}
 
 
@@ -95,8 +92,6 @@ def _command_times(star: Path, saved: Path) -> dict[str, float]:
         "export --table folded": [*export, "--table", "folded"],
         "export --table full_periodogram": [*export, "--table", "full_periodogram"],
     }
-    if not find_spec("transitsig.detect"):
-        del commands["export --table full_periodogram"]
     return {label: _command_time(*arguments) for label, arguments in commands.items()}
 
 

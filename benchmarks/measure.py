@@ -12,6 +12,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,6 +58,15 @@ def isolated(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]
     """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_memory, function, *arguments).result()
+
+
+def unless_it_crashes(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function in a forked child, and give None if that dies: gerbls can segfault."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        try:
+            return pool.submit(function, *arguments).result()
+        except BrokenProcessPool:
+            return None
 
 
 def _with_memory(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
@@ -103,13 +114,14 @@ def run_parts(description: str, usual: Sequence[Part], others: Sequence[Part] = 
         default=usual,
         help=f"any of {', '.join(parts)}. Default: the first {len(usual)}.",
     )
-    chosen = parser.parse_args().parts
+    parser.add_argument("--rows", type=int, help="measure only the first rows of each table")
+    options = parser.parse_args()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # for the children
     print(
         f"{os.cpu_count()} logical cores ({platform.machine()}), Python "
         f"{platform.python_version()}, load {os.getloadavg()[0]:.1f} at the start."
     )
     with tempfile.TemporaryDirectory() as scratch:
-        for part in chosen:
+        for part in options.parts:
             table = part(Path(scratch))
-            print_table(part.__doc__, next(table), table)
+            print_table(part.__doc__, next(table), islice(table, options.rows))

@@ -6,9 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 from common import Host
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import median_filter
 
 DURATIONS = np.geomspace(1 / 3, 4 / 3, 6)  # of a central transit
 LONG_GAP = 0.75  # days; wotan starts afresh after one
+_STEP_SIGMAS = 5.0
+_STEP_DAYS, _STEP_POINTS = 1 / 24, 3  # compared on each side of a step, whichever is more
+_DROPOUT_DAYS = (0.1, 0.9)  # cut before and after one
+_SAME_PEAK = 0.005  # periods closer than this share
 
 
 class Peak(NamedTuple):
@@ -25,6 +31,28 @@ class Flat:
     time: np.ndarray
     flux: np.ndarray
     error: np.ndarray
+
+
+def outside_dropouts(time: np.ndarray, flux: np.ndarray, longest: float) -> np.ndarray:
+    """Which points are not within a day of a sudden step that, unlike a transit's, stands alone.
+
+    A step is a change of 5σ in the median flux from one hour to the next. One of half its size
+    the other way, within the `longest` duration, makes it the edge of a transit.
+    """
+    count = max(_STEP_POINTS, round(_STEP_DAYS / np.median(np.diff(time))))
+    level, middle = (np.median(sliding_window_view(x, count), axis=1) for x in (flux, time))
+    step, apart = level[count:] - level[:-count], middle[count:] - middle[:-count]
+    step -= apart * median_filter(step / apart, 16 * count + 1)  # the star's own slope
+    when = time[count : len(level)]
+    step /= 1.4826 * np.median(abs(step))
+    step[apart > 2 * np.median(apart)] = 0  # across a gap the slope is not known well enough
+    keep = np.ones(len(time), dtype=bool)
+    for index in np.flatnonzero(abs(step) > _STEP_SIGMAS):
+        near = slice(*when.searchsorted(when[index] + np.array([-longest, longest])))
+        if (step[near] / step[index]).min() > -0.5:
+            before, after = _DROPOUT_DAYS
+            keep[slice(*time.searchsorted([when[index] - before, when[index] + after]))] = False
+    return keep
 
 
 def detrend(time: np.ndarray, flux: np.ndarray, window: float) -> Flat:
@@ -50,10 +78,19 @@ def _scatter(flux: np.ndarray) -> float:
     return 1.4826 * float(np.median(abs(flux - 1)))
 
 
+def _highest(periods: np.ndarray, score: np.ndarray, count: int) -> list[int]:
+    """The tops of a periodogram's best few peaks, best first."""
+    tops = [int(np.argmax(score))]
+    while len(tops) < count:
+        score = np.where(abs(periods / periods[tops[-1]] - 1) < _SAME_PEAK, -np.inf, score)
+        tops.append(int(np.argmax(score)))
+    return tops
+
+
 def run_gerbls(
-    flat: Flat, host: Host, periods: tuple[float, float], sde: bool = False
-) -> dict[str, Peak]:
-    """Six durations, bins of a sixth of the central one, and downsampling."""
+    flat: Flat, host: Host, periods: tuple[float, float], sde: bool = False, count: int = 1
+) -> dict[str, list[Peak]]:
+    """The best peaks by each score. Six durations, bins of a sixth of the central, downsampling."""
     import gerbls
 
     # Its downsampling needs a shortest period of 1, so that period is the unit of time.
@@ -81,21 +118,26 @@ def run_gerbls(
     found.dchi2[broken] = np.median(found.dchi2[~broken])
     is_dip = (found.dmag > 0) & ~broken
 
-    def highest(score: np.ndarray) -> Peak:
-        best = np.argmax(np.where(is_dip, score, -np.inf))
+    def peak(score: np.ndarray, best: int) -> Peak:
         # Ingress and duration come back without the downsampling factor, a power of 1.1.
         steps = np.log(found.P[best] / (found.N_bins[best] + 0.5) / model.t_samp) / np.log(1.1)
         days = unit * 1.1 ** np.rint(steps)
         ingress, duration = flat.time[0] + days * found.t0[best], days * found.dur[best]
         return Peak(score[best], unit * found.P[best], ingress + duration / 2, duration)
 
-    return {"SNR": highest(found.snr)} | ({"SDE": highest(found.get_SDE())} if sde else {})
+    scores = {"SNR": found.snr} | ({"SDE": found.get_SDE()} if sde else {})
+    return {
+        name: [
+            peak(score, top) for top in _highest(found.P, np.where(is_dip, score, -np.inf), count)
+        ]
+        for name, score in scores.items()
+    }
 
 
 def run_tls(
-    flat: Flat, host: Host, periods: tuple[float, float], **options: float
-) -> dict[str, Peak]:
-    """TLS's best peak under each of its scores. Its durations span those given to gerbls."""
+    flat: Flat, host: Host, periods: tuple[float, float], count: int = 1, **options: float
+) -> dict[str, list[Peak]]:
+    """TLS's best peaks under each of its scores. Its durations span those given to gerbls."""
     from transitleastsquares import transitleastsquares
 
     with warnings.catch_warnings(action="ignore"):
@@ -113,19 +155,29 @@ def run_tls(
             **options,
         )
     ephemeris = found.period, found.T0, found.duration
-    return {"SDE": Peak(found.SDE, *ephemeris), "SNR": Peak(found.snr, *ephemeris)}
+    # TLS gives the epoch and duration of its best peak alone, so a box places the others.
+    others = [
+        _best_box(flat, host, found.periods[[top]])._replace(score=found.power[top])
+        for top in _highest(found.periods, found.power, count)[1:]
+    ]
+    return {"SDE": [Peak(found.SDE, *ephemeris), *others], "SNR": [Peak(found.snr, *ephemeris)]}
+
+
+def _best_box(flat: Flat, host: Host, periods: np.ndarray) -> Peak:
+    from astropy.timeseries import BoxLeastSquares
+
+    durations = DURATIONS * host.central_duration(np.median(periods))
+    found = BoxLeastSquares(flat.time, flat.flux, flat.error).power(
+        periods, durations, oversample=3
+    )
+    columns = found.depth_snr, found.period, found.transit_time, found.duration
+    return Peak(*(column[np.argmax(found.power)] for column in columns))
 
 
 def run_astropy(flat: Flat, host: Host, periods: tuple[float, float]) -> Peak:
     """astropy's BLS on TLS's period grid, in octaves so that durations follow the period."""
-    from astropy.timeseries import BoxLeastSquares
     from transitleastsquares import period_grid
 
     grid = period_grid(host.radius, host.mass, np.ptp(flat.time), *periods)
     octave = np.log2(grid / periods[0]).astype(int)
-    model, peaks = BoxLeastSquares(flat.time, flat.flux, flat.error), []
-    for part in (grid[octave == number] for number in np.unique(octave)):
-        found = model.power(part, DURATIONS * host.central_duration(np.median(part)), oversample=3)
-        columns = found.depth_snr, found.period, found.transit_time, found.duration
-        peaks.append(Peak(*(column[np.argmax(found.power)] for column in columns)))
-    return max(peaks)
+    return max(_best_box(flat, host, grid[octave == number]) for number in np.unique(octave))

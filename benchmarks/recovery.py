@@ -7,9 +7,10 @@ import argparse
 import json
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -31,41 +32,48 @@ class Outcome:
     found: dict[str, bool]  # whether that score's best peak is the injected planet
 
 
-def search_all(
-    mission: str, tool: str, count: int, folder: Path, cached_only: bool
-) -> Iterator[Outcome]:
-    stars = {star.star: star for star in observed_stars(mission)}
+def search_all(mission: str, tool: str, options: argparse.Namespace) -> Iterator[Outcome]:
+    """A case on which the tool crashes counts neither for it nor against it."""
+    stars = {star.star: star for star in islice(observed_stars(mission), options.stars)}
     window = cache(lambda name: choose_window(stars[name]))
     search = {
         "transitsig": transitsig_peak,
-        "tls": lambda case: wotan_tls(case, window(case.star)),
-        "gerbls": lambda case: wotan_gerbls(case, window(case.star)),
+        "tls": lambda case: wotan_tls(case, window(case.star), options.peaks),
+        "gerbls": lambda case: wotan_gerbls(case, window(case.star), options.peaks),
     }[tool]
-    folder /= f"transitsig-{_source_checksum()}" if tool == "transitsig" else tool
+    folder = options.cache / f"{tool}-{_version(tool, options.peaks)}"
     folder.mkdir(parents=True, exist_ok=True)
-    for number in range(count):
-        print(f"{mission}, {TOOLS[tool]}: round {number + 1} of {count}", file=sys.stderr)
+    for number in range(options.count):
+        print(f"{mission}, {TOOLS[tool]}: round {number + 1} of {options.count}", file=sys.stderr)
         for case in (make(star, number) for star in stars.values() for make in (null, injection)):
             checksum = zlib.crc32(np.r_[case.time, case.flux, case.periods].round(7))
             path = folder / f"{case.star}-{case.variant}-{checksum:08x}.json"
-            if path.exists() or not cached_only:
-                yield _outcome(case, _cached(path, search, case))
+            if options.cached_only and not path.exists():
+                continue
+            if (peaks := _cached(path, search, case)) is None:
+                print(f"{TOOLS[tool]} crashed on {case.star}, {case.variant}: left out")
+            else:
+                yield _outcome(case, {name: Peak(*peak) for name, peak in peaks.items()})
 
 
-def _source_checksum() -> str:
-    """Changes with transitsig's code, so that its cached results are never stale."""
-    import transitsig
+def _version(tool: str, peaks: int) -> str:
+    """Changes with the code behind a tool's results, so that its cached ones are never stale."""
+    if tool == "transitsig":
+        return _checksum(sorted((ROOT / "transitsig").rglob("*.py")))
+    set_up = (Path(__file__).with_name(name) for name in ("peers.py", "contenders.py"))
+    return f"{peaks}-{_checksum(set_up)}"
 
-    files = sorted(Path(transitsig.__file__).parent.rglob("*.py"))
+
+def _checksum(files: Iterable[Path]) -> str:
     return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
 
 
-def _cached(path: Path, search: Callable[[Case], dict[str, Peak]], case: Case) -> dict[str, Peak]:
+def _cached(path: Path, search: Callable[[Case], object], case: Case) -> dict[str, list] | None:
     if not path.exists():
         partial = path.with_suffix(".part")
         partial.write_text(json.dumps(search(case), default=float))
         partial.replace(path)
-    return {name: Peak(*peak) for name, peak in json.loads(path.read_text()).items()}
+    return json.loads(path.read_text())
 
 
 def _outcome(case: Case, peaks: dict[str, Peak]) -> Outcome:
@@ -119,16 +127,21 @@ def report(mission: str, columns: dict[str, list[Outcome]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--missions", nargs="+", choices=PERIODS, default=list(PERIODS))
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    parser.add_argument(
+        "--tools",
+        nargs="+",
+        choices=TOOLS,
+        default=["transitsig", "gerbls"],
+        help="Default: all but TLS, which is slow.",
+    )
+    parser.add_argument("--stars", type=int, help="for each mission. Default: all.")
+    parser.add_argument("--peaks", type=int, default=20, help="of a peer's, to score again")
     parser.add_argument("--count", type=int, default=10, help="nulls, and injections, on each star")
     parser.add_argument("--cache", type=Path, default=ROOT / "output/recovery")
     parser.add_argument("--cached-only", action="store_true", help="tabulate without searching")
     args = parser.parse_args()
     for mission in args.missions:
-        columns = {
-            TOOLS[tool]: list(search_all(mission, tool, args.count, args.cache, args.cached_only))
-            for tool in args.tools
-        }
+        columns = {TOOLS[tool]: list(search_all(mission, tool, args)) for tool in args.tools}
         report(mission, {tool: outcomes for tool, outcomes in columns.items() if outcomes})
 
 

@@ -5,6 +5,7 @@ The method is in docs/vetting.md.
 
 import argparse
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from cases import Case, null, observed_stars, with_planet
@@ -24,7 +25,9 @@ def search(case: Case) -> dict[str, np.ndarray]:
 
 
 def listed(case: Case) -> np.ndarray:
-    return search(case)["single_transits"]
+    """Those that pass as planets."""
+    rows = search(case)["single_transits"]
+    return rows[rows["disposition"] == "candidate"]
 
 
 def with_single(star: Case, mission: str, snr: float, rng: np.random.Generator) -> Case:
@@ -41,8 +44,8 @@ def with_single(star: Case, mission: str, snr: float, rng: np.random.Generator) 
     return with_planet(star, replace(planet, host=host, period=1e4), snr)
 
 
-def measure(mission: str, count: int, snr: float, seed: int) -> list[object]:
-    stars = list(observed_stars(mission))
+def measure(mission: str, most: int | None, count: int, snr: float, seed: int) -> list[object]:
+    stars = list(islice(observed_stars(mission), most))
     false = [sum(len(listed(null(star, variant))) for star in stars) for variant in (0, 1)]
     found = 0
     for number in range(count):
@@ -56,11 +59,15 @@ def measure(mission: str, count: int, snr: float, seed: int) -> list[object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=200, help="injections for each mission")
+    parser.add_argument("--stars", type=int, help="for each mission. Default: all.")
     parser.add_argument("--snr", type=float, default=15.0)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     header = ["Mission", "Light curves", "Listed", "False, as observed", "False, inverted"]
-    rows = (measure(mission, arguments.count, arguments.snr, arguments.seed) for mission in PERIODS)
+    rows = (
+        measure(mission, arguments.stars, arguments.count, arguments.snr, arguments.seed)
+        for mission in PERIODS
+    )
     print_table(f"Single transits at SNR {arguments.snr:g}", header, rows)
 
 

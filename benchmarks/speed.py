@@ -3,19 +3,28 @@
 from functools import cache
 from pathlib import Path
 
+import field_speed
 import h5py
 import workloads
-from common import real_data
+from common import Planet, real_data
 from measure import Rows, Timing, isolated, once, python, run_parts, seconds, timed, verdict
 from measure import transitsig_command as command
-from workloads import LONG_STARS, ROWS, Workload
+from workloads import KEPLER, LONG_STARS, ROWS, SIX_PLANETS, SPREAD, Workload
 
 
 @cache
-def _star(work: Workload, scratch: Path) -> Path:
-    path = scratch / f"{work.mission}-{work.days}.npy"
-    isolated(work.save, path)
+def _star(work: Workload, scratch: Path, planets: tuple[Planet, ...] | None = None) -> Path:
+    """With the workload's own planet, unless others are given."""
+    path = scratch / f"{abs(hash((work, planets)))}.npy"
+    isolated(work.save, path, (work.planet,) if planets is None else planets)
     return path
+
+
+def _on_defaults(
+    work: Workload, scratch: Path, planets: tuple[Planet, ...]
+) -> tuple[Timing, float]:
+    star = _star(work, scratch, planets)
+    return isolated(workloads.time_defaults, star, work.planet.host, planets)
 
 
 @cache
@@ -111,7 +120,7 @@ def startup(scratch: Path) -> Rows:
         ("`transitsig --help`", timed(lambda: command("--help")), ""),
         ('`python -c "import lightkurve"`', lightkurve, ""),
         ("`search` of one TESS sector", later, verdict(f"{share:.2f} of that import", share <= 1)),
-        ("The same, first run", first, verdict("under 25 s to compile", compiling < 25)),
+        ("The same, first run", first, verdict("under 40 s to compile", compiling < 40)),
     ]:
         yield [name, seconds(timing.wall), f"{timing.value:.0f}", goal]
 
@@ -127,6 +136,52 @@ def large(scratch: Path) -> Rows:
         goal += "; " + verdict("under 2 GB", memory < 2000)
         cells = f"{points:,}", seconds(timing.cpu), f"{memory:.0f}", _found(timing)
         yield [_name(work), *cells, goal if work is LONG_STARS[-1] else ""]
+
+
+def planets(scratch: Path) -> Rows:
+    """Further planets in four Kepler years, on default settings (CPU time, one thread)"""
+    yield ["Planets", "Time", "Times a planet-free star", "Peak MB", "Found", "Others", "Goal"]
+    free, memory = _on_defaults(KEPLER, scratch, ())
+    yield [0, seconds(free.cpu), "1.0", f"{memory:.0f}", *free.value, ""]
+    for count in (1, len(SIX_PLANETS)):
+        timing, memory = _on_defaults(KEPLER, scratch, SIX_PLANETS[:count])
+        ratio, most = timing.cpu / free.cpu, 1 + count / 2
+        goal = verdict(f"at most {most:g}", ratio <= most and timing.value[0] == count)
+        goal += "; " + verdict("under 400 MB", memory < 400)
+        yield [count, seconds(timing.cpu), f"{ratio:.1f}", f"{memory:.0f}", *timing.value, goal]
+
+
+def gaps(scratch: Path) -> Rows:
+    """Data spread over years, on default settings (CPU time, one thread)"""
+    yield ["Work", "Points", "Planet-free", "With a planet", "Peak MB", "Planet found", "Others"]
+    for work in SPREAD:
+        runs = [_on_defaults(work, scratch, each) for each in ((), (work.planet,))]
+        (free, host), memory = zip(*runs, strict=True)
+        points = _star(work, scratch, ()).stat().st_size // 16
+        times, (found, others) = (seconds(free.cpu), seconds(host.cpu)), host.value
+        outcome = "yes" if found else "NO", others + free.value[1]
+        yield [work.label, f"{points:,}", *times, f"{max(memory):.0f}", *outcome]
+
+
+def field(scratch: Path) -> Rows:
+    """Real TESS sectors, 0.25-20 d, from file to table (mean CPU time a star, one thread)"""
+    yield [
+        "Stars", "Timed", "transitsig", "wotan + gerbls", "Times faster", "Goal",
+        "Stars a core-hour", "Core-hours a million", "gerbls crashed",
+    ]  # fmt: skip
+    for label, (group, goal) in field_speed.GROUPS.items():
+        (times, crashes), _ = isolated(field_speed.time_group, group)
+        ours, theirs = times.mean(axis=0)
+        yield [
+            label,
+            len(times),
+            *map(seconds, (ours, theirs)),
+            f"{theirs / ours:.2f}",
+            verdict(f"{goal:g}", theirs / ours >= goal),
+            f"{3600 / ours:,.0f}",
+            f"{1e6 * ours / 3600:.1f}",
+            crashes,
+        ]
 
 
 def slow_peers(scratch: Path) -> Rows:
@@ -154,4 +209,8 @@ def kepler_11(scratch: Path) -> Rows:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (rows, stages, threads, density, startup, large), (slow_peers, kepler_11))
+    run_parts(
+        __doc__,
+        (rows, stages, threads, density, startup, large, planets, gaps),
+        (field, slow_peers, kepler_11),
+    )

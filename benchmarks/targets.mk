@@ -1,5 +1,5 @@
 # Choose parts by name: make bench PARTS="rows threads". See docs/speed.md and docs/recovery.md.
-.PHONY: bench bench-calibration bench-features bench-fit bench-follow-up bench-recovery bench-singles bench-survey bench-survey-results bench-vetting
+.PHONY: bench bench-calibration bench-catalogued bench-features bench-fit bench-follow-up bench-recovery bench-singles bench-survey bench-survey-results bench-targeted bench-timing bench-vetting
 
 bench: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/speed.py $(PARTS)
@@ -21,6 +21,15 @@ bench-singles: $(VENV)/.installed-bench
 
 bench-calibration: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/calibration.py
+
+bench-timing: $(VENV)/.installed-bench
+	$(PYTHON) benchmarks/timing_variations.py
+
+bench-targeted: $(VENV)/.installed-bench
+	$(PYTHON) benchmarks/targeted.py
+
+bench-catalogued: $(VENV)/.installed-bench
+	$(PYTHON) benchmarks/catalogued.py
 
 bench-recovery: $(VENV)/.installed-bench
 	$(PYTHON) benchmarks/recovery.py

@@ -16,11 +16,11 @@ from single_transits import search
 
 import transitsig
 from transitsig import pipeline
-from transitsig.inference.prior import Prior
-from transitsig.inference.selection import best_detection
-from transitsig.scan.peaks import scan
+from transitsig.detect.posterior import Posterior
+from transitsig.detect.scan import scan
+from transitsig.detect.selection import best_detection
 from transitsig.simulation import make_planet, simulate
-from transitsig.vetting import assess
+from transitsig.vetting.assessment import assess
 
 REAL_STARS = ("kic-1026032", "toi-450-cdips", "wasp-4", "kepler-2-short-cadence", "kepler-1520")
 LEAST_PLANET_SNR = 10
@@ -73,12 +73,11 @@ def milliseconds(seed: int) -> float:
     lightcurve = simulate("tess", [make_planet(5.3, 1000, 1327.0)], seed=seed).lightcurve()
     settings = transitsig.Settings(threads=1)
     plan = pipeline.plan_search(lightcurve, settings)
-    events = pipeline.learn_events(lightcurve, plan, settings)
-    peaks = scan(events, plan)
-    detection, _ = best_detection(events, Prior(events, plan), peaks, settings.integrator)
+    posterior = Posterior.of(pipeline.learn_events(lightcurve, plan, settings), plan)
+    detection = best_detection(posterior, scan(posterior), settings.integrator)
     clock = [time.process_time()]
     for _ in range(10):
-        assess(events, detection, lightcurve, plan.star, significant=True)
+        assess(posterior, detection, lightcurve)
         clock.append(time.process_time())
     return 1e3 * float(np.median(np.diff(clock)))
 

@@ -1,5 +1,6 @@
 """The simulated stars that the speed benchmark times, and each tool's run on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,32 +9,46 @@ import peers
 from common import Host, Planet
 from measure import Timing, timed
 
-SUN = Host()
-_SECTOR = 27.4
+SUN, _WHITE_DWARF = Host(), Host(radius=0.013, mass=0.6)
+_SECTOR, _YEAR = 27.4, 365.25
+_DEFAULT = (None, None)
 
 
 @dataclass(frozen=True)
 class Workload:
-    """A spotted Sun with one planet, of SNR 20 to 30."""
+    """A spotted star with a planet of SNR 20 to 30, or more. Periods of None are the default."""
 
     label: str
     mission: str
     days: float
-    periods: tuple[float, float]
+    periods: tuple[float, float] | tuple[None, None]
     planet: Planet
     goal: float = np.nan  # how many times faster than wotan + gerbls
     cadence_seconds: float | None = None
-    only_end_sectors: bool = False
+    sectors: int | None = None  # keep only so many, spread evenly from the first to the last
+    white_ppm: float | None = None
 
-    def save(self, path: Path) -> None:
+    def observe(self, planets: Sequence[Planet]) -> np.ndarray:
+        """Time and flux."""
         from transitsig.simulation import simulate
 
-        star = simulate(self.mission, days=self.days, cadence_seconds=self.cadence_seconds)
+        star = simulate(
+            self.mission,
+            days=self.days,
+            cadence_seconds=self.cadence_seconds,
+            white_ppm=self.white_ppm,
+        )
         time, flux = star.arrays
-        if self.only_end_sectors:
-            kept = (time < time[0] + _SECTOR) | (time > time[-1] - _SECTOR)
+        if self.sectors:
+            every = (self.days - _SECTOR) / (self.sectors - 1)
+            kept = (time - time[0]) % every < _SECTOR
             time, flux = time[kept], flux[kept]
-        np.save(path, [time, flux * (1 + self.planet.dip(time, star.mission.cadence))])
+        for planet in planets:
+            flux = flux * (1 + planet.dip(time, star.mission.cadence))
+        return np.array([time, flux])
+
+    def save(self, path: Path, planets: Sequence[Planet]) -> None:
+        np.save(path, self.observe(planets))
 
 
 def _planet(period: float, radius_ratio: float) -> Planet:
@@ -41,23 +56,60 @@ def _planet(period: float, radius_ratio: float) -> Planet:
 
 
 ROWS = (
-    Workload("Kepler 4 years", "kepler", 1460, (3, 300), _planet(41.3, 0.012), 4),
-    Workload("Kepler 4 years", "kepler", 1460, (0.5, 490), _planet(41.3, 0.012), 4),
-    Workload("TESS 13 sectors", "tess", 13 * _SECTOR, (0.5, 178), _planet(17.9, 0.017), 2),
+    Workload("Kepler 4 years", "kepler", 1460, (3, 300), _planet(41.3, 0.012), 8),
+    Workload("Kepler 4 years", "kepler", 1460, (0.5, 490), _planet(41.3, 0.012), 8),
+    Workload("TESS 13 sectors", "tess", 13 * _SECTOR, (0.5, 178), _planet(17.9, 0.017), 5),
     Workload(
         "TESS 2 sectors 2 years apart",
         "tess",
         730 + _SECTOR,
         (0.5, 50),
         _planet(3.71, 0.022),
-        2,
-        only_end_sectors=True,
+        10,
+        sectors=2,
     ),
-    Workload("TESS 1 sector", "tess", _SECTOR, (0.5, 13.7), _planet(3.71, 0.026), 0.5),
+    Workload("TESS 1 sector", "tess", _SECTOR, (0.5, 13.7), _planet(3.71, 0.026), 1),
 )
 LONG_STARS = tuple(
     Workload("TESS, 20 s", "tess", days, (0.5, 20), _planet(3.71, 0.02), cadence_seconds=20)
     for days in (76, 760)
+)
+SIX_PLANETS = tuple(
+    Planet(SUN, period, 140 + 0.37 * period, radius_ratio=0.018)
+    for period in (4.1, 9.7, 17.3, 38.9, 71.3, 163.0)
+)
+KEPLER = Workload("Kepler 4 years", "kepler", 1460, _DEFAULT, SIX_PLANETS[0])
+SPREAD = (
+    *(
+        Workload(
+            f"White dwarf, 3 sectors {label}",
+            "tess",
+            days,
+            _DEFAULT,
+            Planet(_WHITE_DWARF, 1.41, 1327.1, radius_ratio=0.35),
+            sectors=3,
+            white_ppm=20_000,
+        )
+        for label, days in (
+            ("side by side", 3 * _SECTOR),
+            ("over 2 years", 2 * _YEAR),
+            ("over 7 years", 7 * _YEAR),
+        )
+    ),
+    *(
+        Workload(
+            f"{count} sectors over 7 years",
+            "tess",
+            7 * _YEAR,
+            _DEFAULT,
+            _planet(3.71, 0.02),
+            sectors=count,
+        )
+        for count in (3, 13, 38)
+    ),
+    Workload(
+        "2 years at 25 s", "tess", 2 * _YEAR, _DEFAULT, _planet(41.3, 0.02), cadence_seconds=25
+    ),
 )
 
 
@@ -79,6 +131,22 @@ def time_search(work: Workload, path: Path, changes: dict | None = None) -> Timi
     return timing._replace(value=found)
 
 
+def time_defaults(path: Path, host: Host, planets: Sequence[Planet]) -> Timing:
+    """A search that is told only the star. Its value is the planets found, and other candidates."""
+    from transitsig import search
+
+    time, flux = np.load(path)
+    star = {"stellar_radius": host.radius, "stellar_mass": host.mass, "threads": 1}
+    search(tuple(ROWS[-1].observe([ROWS[-1].planet])), threads=1)  # loads the compiled code
+    timing = timed(lambda: search((time, flux), **star).candidates, warm_up=False)
+    rows = timing.value[timing.value["disposition"] == "candidate"]
+    found = sum(
+        any(planet.is_at(row["period_days"], row["epoch"], time) for row in rows)
+        for planet in planets
+    )
+    return timing._replace(value=(found, len(rows) - found))
+
+
 def time_stages(work: Workload, path: Path) -> list[float]:
     """CPU seconds of ingest, whiten, scan and score."""
     from transitsig import pipeline
@@ -92,9 +160,9 @@ def time_stages(work: Workload, path: Path) -> list[float]:
 
 
 _PEERS = {
-    "gerbls": lambda *given: peers.run_gerbls(*given)["SNR"],
+    "gerbls": lambda *given: peers.run_gerbls(*given)["SNR"][0],
     "astropy BLS": peers.run_astropy,
-    "TLS": lambda *given: peers.run_tls(*given)["SDE"],
+    "TLS": lambda *given: peers.run_tls(*given)["SDE"][0],
 }
 
 

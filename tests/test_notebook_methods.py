@@ -155,7 +155,6 @@ def test_a_periodogram_starts_from_the_searched_star_and_one_signal(result):
 
 
 def test_each_signals_periodogram_peaks_at_its_own_period(tmp_path):
-    pytest.importorskip("transitsig.detect.periodogram")
     planets = [STEADY, make_planet(5.7, 700, 1327.3)]
     found = search(simulate("tess", planets).arrays, stellar_density=1)
     for number, planet in enumerate(planets, 1):

@@ -6,7 +6,8 @@ import numpy as np
 
 from transitsig import Settings, search
 from transitsig.core.transit import Ephemeris
-from transitsig.noise.events import Events
+from transitsig.detect.posterior import Posterior
+from transitsig.events.cleaning import events_of
 from transitsig.pipeline import plan_search, search_lightcurve, whiten
 from transitsig.simulation import MISSIONS, make_planet
 
@@ -20,8 +21,9 @@ class Learned:
         self.settings = Settings(threads=1, **options)
         self.plan = plan_search(lightcurve, self.settings)
         self.noise = whiten(lightcurve, self.settings)
-        self.events = Events(self.noise)
-        self.time, self.exposure = self.noise.cells.time, self.noise.cells.exposure[0]
+        self.events = events_of(self.noise)
+        self.posterior = Posterior.of(self.events, self.plan)
+        self.time, self.exposure = self.noise.bins.time, self.noise.bins.exposure[0]
 
     def planet(self, period, snr, phase=0.4, impact=0.3):
         """A planet whose expected SNR in this noise is `snr`."""
@@ -33,9 +35,9 @@ class Learned:
             planet = make_planet(period, depth, **orbit, density=self.plan.star.density)
         return planet
 
-    def events_with(self, planet):
-        flux = self.noise.flux + planet.flux(self.time, self.exposure)
-        return Events(replace(self.noise, flux=flux))
+    def posterior_with(self, planet):
+        signals = self.noise.signals - planet.flux(self.time, self.exposure)
+        return Posterior.of(events_of(self.noise.with_signals(signals)), self.plan)
 
 
 def changed(simulation, *changes):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from transitsig.scan.fold import best_folds
+from transitsig.detect import fold as folding
 
 # The tree rounds a line to whole bins at each level, so it may stray from it by this much.
 STRAY = 2
@@ -24,9 +24,13 @@ def samplings(draw, shortest=12):
     return period, seen, np.random.default_rng(draw(st.integers(0, 2**16)))
 
 
-def fold(series, seen, shortest, longest, keep=1):
+def fold(series, seen, shortest, longest, keep=1, evenly=False):
+    """The sum, period and place of each line that is kept."""
     stretches = np.flatnonzero(np.diff(np.r_[0, seen, 0])).reshape(-1, 2) - [0, 1]
-    return best_folds((series * seen).astype(np.int16), stretches, shortest, longest, keep)
+    space, hits = folding.workspace(len(series), shortest, longest + 1), np.empty((keep, 3))
+    space.work[: len(series)] = series * seen
+    folding.fold(space, stretches, shortest, longest, evenly, hits)
+    return hits[hits[:, 0] > folding.NO_HIT].T
 
 
 def line(period, place, length):
@@ -40,8 +44,8 @@ def test_at_a_whole_period_the_fold_is_exact(sampling):
     series = rng.integers(-20, 21, len(seen))
     series[rng.integers(period) :: period] += 300
     sums = [(series * seen)[phase::period].sum() for phase in range(period)]
-    # Neighbouring drifts can share every event that has data, and then tie.
-    total, found, place = fold(series, seen, period - 2, period + 2, keep=200)
+    # With a slice for each drift, no neighbour takes the place of the whole period.
+    total, found, place = fold(series, seen, period - 2, period + 2, keep=2000, evenly=True)
     (exact,) = np.flatnonzero(found == period)
     assert total[exact] == max(sums)
     assert place[exact] % period == np.argmax(sums)
@@ -96,9 +100,13 @@ def test_the_best_fold_is_the_one_that_brute_force_finds(sampling):
 
 def test_the_kept_peaks_are_the_highest_and_lie_in_the_range():
     series, seen = smooth_noise(3000, np.random.default_rng(0)), np.ones(3000, dtype=bool)
-    every, periods, _ = fold(series, seen, 100, 130, keep=2000)
-    few, _, _ = fold(series, seen, 100, 130, keep=10)
-    assert sorted(few) == sorted(every)[-10:]
+    every, periods, _ = fold(series, seen, 100, 130, keep=20_000, evenly=True)
+    few, kept, _ = fold(series, seen, 100, 130, keep=10)
+    assert len(few) == 10
+    assert few.max() == every.max()
+    # A higher line is left out only if its last event is within a few bins of a kept peak's.
+    higher = periods[every > few.min()]
+    assert (abs(higher[:, None] - kept).min(axis=1) * 3000 / higher < 2 * 3.5).all()
     assert periods.min() == 100
     assert periods.max() == pytest.approx(131, abs=0.1)
     assert np.diff(np.sort(periods)).max() < 1.2 * 130 / 3000  # the last event moves by a bin

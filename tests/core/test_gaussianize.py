@@ -52,6 +52,6 @@ def test_whitening_a_spotted_star_removes_outliers_and_keeps_short_dips(noise):
     added = np.zeros(len(star.time))
     added[lone], added[pairs] = 15 * star.white * (-1) ** np.arange(len(lone)), -8 * star.white
     learned = Learned(changed(star, added).lightcurve(), noise=noise).noise
-    left = (added + learned.flux - learned.cells.flux) * learned.usable
+    left = (added + learned.flux - learned.bins.flux) * learned.usable
     assert np.median(abs(left[lone])) < 5 * star.white
     assert left[pairs].mean() < 0.9 * added[pairs].mean()

@@ -1,6 +1,6 @@
 """The fast filter against dense linear algebra, on noise whose covariance is known."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cache
 
 import batman
@@ -11,12 +11,11 @@ from scipy import linalg
 
 from transitsig import Settings, search
 from transitsig.core.lightcurve import LightCurve, Segment
-from transitsig.core.transit import LIMB_DARKENING, Ephemeris, template
-from transitsig.inference.coherence import fold_scale
-from transitsig.inference.likelihood import Likelihood
-from transitsig.noise.cells import LONGEST_BRIDGED_GAP
-from transitsig.noise.events import Events
-from transitsig.pipeline import ingest, whiten
+from transitsig.core.transit import LIMB_DARKENING, template
+from transitsig.detect.posterior import Posterior, periodic
+from transitsig.events.matched_filter import Events
+from transitsig.noise.bins import LONGEST_BRIDGED_GAP
+from transitsig.pipeline import ingest, plan_search, whiten
 from transitsig.simulation import make_planet
 
 WHITE = 1e-4
@@ -53,15 +52,16 @@ class KnownNoise:
         self.time, self.inverse = cadences * CADENCE, linalg.inv(matrix, assume_a="pos")
         draws = np.random.default_rng(0).normal(size=len(cadences))
         self.flux = linalg.cholesky(matrix, lower=True) @ draws
-        noise = whiten(LightCurve("", (Segment(self.time, self.flux, CADENCE),)), GAUSSIAN)
+        lightcurve = LightCurve("", (Segment(self.time, self.flux, CADENCE),))
+        noise, self.plan = whiten(lightcurve, GAUSSIAN), plan_search(lightcurve, GAUSSIAN)
         (learned,) = noise.spectra
         spectrum = replace(learned, power=true_power(star, len(learned.power)))
-        self.noise = replace(noise, spectra=(spectrum,), lines=0 * noise.lines)
+        self.noise = replace(noise, spectra=(spectrum,))
 
-    def on_cells(self, values):
-        cells = np.full(len(self.noise.flux), 1.0)  # what lies in a gap must not matter
-        cells[self.noise.cells.observed] = values
-        return cells
+    def on_bins(self, values):
+        bins = np.full(len(self.noise.flux), 1.0)  # what lies in a gap must not matter
+        bins[self.noise.bins.observed] = values
+        return bins
 
     def snr_both_ways(self, times, duration):
         """Of a transit at each time, of SNR 20 plus noise: the filter's, and the dense one."""
@@ -71,10 +71,11 @@ class KnownNoise:
             weights = self.inverse @ model
             weights /= np.sqrt(weights @ model)
             flux = self.flux + 20 * model / (weights @ model)
-            events = Events(replace(self.noise, flux=self.on_cells(flux)))
-            lone = Ephemeris(1000.0, time, duration)
-            likelihood = Likelihood(events, np.empty((0, 0, 0)), fold_scale(events, lone))
-            fast.append(likelihood(np.array([astuple(lone)])).snr[0])
+            events = Events(self.noise)
+            events = events.with_weighted(self.noise.precision.weigh(self.on_bins(flux)))
+            (lone,) = periodic(1000.0, time, duration)
+            posterior, _ = Posterior.of(events, self.plan).exact(lone)
+            fast.append(posterior.measure(lone).snr[0])
             dense.append(weights @ flux)
         return np.array(fast), np.array(dense)
 
@@ -90,10 +91,10 @@ def test_weighing_agrees_with_a_dense_inverse(star):
     kept = rng.random(1200) > 0.05
     kept[400:410] = kept[700:740] = False
     known = KnownNoise(star, np.flatnonzero(kept))
-    seen = known.noise.cells.observed
+    seen = known.noise.bins.observed
     for vector in (known.flux, rng.normal(size=len(known.flux))):
         weighted, dense = (
-            known.noise.precision.weigh(known.on_cells(vector)),
+            known.noise.precision.weigh(known.on_bins(vector)),
             known.inverse @ vector,
         )
         assert abs(weighted[seen] - dense).max() < 0.01 * dense.std()
@@ -121,7 +122,7 @@ def test_snr_agrees_with_dense_least_squares_at_the_edge_of_a_gap(star, gap):
 def test_a_transit_inside_a_gap_counts_for_nothing():
     first, length = GAPS["half a day"]
     times = CADENCE * np.array([first + length / 2, first - 0.5, first - 50])
-    overlap, information, covered = Events(with_gaps("spotted").noise).measure(times, 0.2)
+    overlap, information, covered, _ = Events(with_gaps("spotted").noise).measure(times, 0.2)
     assert overlap[0] == information[0] == 0
     assert covered == pytest.approx([0, 0.5, 1], abs=0.01)
 

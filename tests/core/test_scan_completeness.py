@@ -6,9 +6,8 @@ from core_samples import Learned, is_planet
 from numpy.lib.stride_tricks import sliding_window_view
 
 from transitsig.core.transit import Ephemeris
-from transitsig.inference.prior import Prior
-from transitsig.inference.selection import best_detection
-from transitsig.scan.peaks import scan
+from transitsig.detect.scan import scan
+from transitsig.detect.selection import best_detection
 from transitsig.simulation import simulate
 
 STARS, PLANETS_EACH = 10, 20
@@ -21,7 +20,7 @@ def exhaustive_search(events, plan, time):
     for duration in np.exp(np.arange(*np.log(plan.duration_range), np.log(1.25))):
         step = max(duration / 6, np.median(np.diff(time)) / 2)
         times = np.arange(time[0], time[-1] + plan.period_max + 2 * step, step)
-        overlap, information, covered = events.measure(times, duration)
+        overlap, information, covered, _ = events.measure(times, duration)
         single = np.array([overlap, information, covered >= 0.5], dtype=np.float32)
         windows = sliding_window_view(single, int(plan.period_max / step) + 1, axis=1)
         periods = np.exp(np.arange(np.log(plan.period_min), np.log(plan.period_max), step / span))
@@ -41,28 +40,28 @@ def signals(mission):
     for seed in range(STARS):
         lightcurve = simulate(mission, seed=seed, **sampling).lightcurve()
         star, rng = Learned(lightcurve, noise="gaussian", **limits), np.random.default_rng(seed)
-        prior, made = Prior(star.events, star.plan), 0
+        made = 0
         while made < PLANETS_EACH:
             period = np.exp(rng.uniform(*np.log([star.plan.period_min, star.plan.period_max])))
             planet = star.planet(period, 8, phase=rng.random(), impact=rng.uniform(0, 0.9))
             times = planet.ephemeris.times(star.time[0], star.time[-1])
             if (star.events.measure(times, planet.duration)[2] > 0.8).sum() >= 3:
                 made += 1
-                yield star, prior, planet
+                yield star, planet
 
 
 def test_the_exhaustive_search_finds_a_planet():
-    star, _, planet = next(signals("tess"))
-    found = exhaustive_search(star.events_with(planet), star.plan, star.time)
+    star, planet = next(signals("tess"))
+    found = exhaustive_search(star.posterior_with(planet).events, star.plan, star.time)
     assert is_planet(found, planet, star.time)
 
 
 @pytest.mark.parametrize("mission", MISSIONS)
 def test_the_scan_finds_99_in_100_of_what_an_exhaustive_search_finds(mission):
     found, lost = 0, []
-    for star, prior, planet in signals(mission):
-        events = star.events_with(planet)
-        detection, _ = best_detection(events, prior, scan(events, star.plan), "laplace")
+    for star, planet in signals(mission):
+        posterior = star.posterior_with(planet)
+        events, detection = posterior.events, best_detection(posterior, scan(posterior), "laplace")
         if is_planet(detection.ephemeris, planet, star.time):
             found += 1
         # The slow search has to run only where it could do better.

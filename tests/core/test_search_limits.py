@@ -25,14 +25,10 @@ def plan_for(simulation, header=None, **options):
     return plan_search(lightcurve, Settings(**options))
 
 
-def test_the_default_periods_run_from_half_a_day_to_half_the_baseline(quiet):
-    plan = plan_for(quiet)
-    assert (plan.period_min, plan.period_max) == (0.5, np.ptp(quiet.time) / 2)
-
-
-def test_the_default_periods_stay_outside_a_giant(quiet):
-    grazing = 0.1159 / math.sqrt(0.002)  # days, at the surface
-    assert grazing < plan_for(quiet, stellar_density=0.002).period_min < 3 * grazing
+@pytest.mark.parametrize("density", [None, 0.002], ids=["dwarf", "giant"])
+def test_the_default_periods_run_from_three_hours_to_the_baseline(quiet, density):
+    plan = plan_for(quiet, stellar_density=density)
+    assert (plan.period_min, plan.period_max) == (0.125, np.ptp(quiet.time))
 
 
 @pytest.mark.parametrize(
@@ -67,9 +63,9 @@ def test_limits_are_honoured(quiet, limits):
         assert len(rows_for(PLANET, significant(rows), quiet.time)) == 1
 
 
-def test_a_period_of_nearly_the_whole_baseline_is_found_when_asked_for(quiet):
+def test_a_period_of_nearly_the_whole_baseline_is_found(quiet):
     planet = make_planet(86.0, 1500, quiet.time[0] + 1.5)
-    rows = rows_of(changed(quiet, planet), period_max=np.ptp(quiet.time))
+    rows = rows_of(changed(quiet, planet))
     (row,) = significant(rows)
     assert rows_for(planet, [row], quiet.time)
     assert row["n_transits"] == 2
@@ -79,8 +75,8 @@ def test_a_period_of_nearly_the_whole_baseline_is_found_when_asked_for(quiet):
     ("limits", "cause"),
     [
         ({"period_max": 91}, "period_max is 91 d"),
-        ({"period_min": 60}, "no periods to search"),
-        ({"period_max": 0.3}, "no periods to search"),
+        ({"period_min": 95}, "no periods to search"),
+        ({"period_max": 0.1}, "no periods to search"),
         ({"period_min": 0.01}, "period_min of 0.01 d"),
         ({"period_min": 1e-300}, "period_min"),
         ({"period_max": 2, "duration_min": 30}, "30 h does not fit"),

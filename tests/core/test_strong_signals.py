@@ -30,8 +30,7 @@ def assert_whole(row, planet, star):
 def test_a_hot_jupiter_comes_out_once_and_whole(mission, period):
     star = quiet(mission)
     planet = make_planet(period, 12_000, star.time[0] + 0.7)
-    # At the default level, one star in a hundred has a second row by chance.
-    rows = search_arrays(changed(star, planet), alpha=1e-3).candidates
+    rows = search_arrays(changed(star, planet)).candidates
     (row,) = one_row_each([planet], rows, star.time)
     assert row["disposition"] == "candidate", summary(row.table)
     assert_whole(row, planet, star)
@@ -68,7 +67,7 @@ def test_an_eclipsing_binary_comes_out_once_and_whole(mission, period, phase):
 def test_an_ultra_short_period_is_not_taken_for_spectral_lines(mission, period, depth):
     star = quiet(mission)
     planet = make_planet(period, depth, star.time[0] + 0.2)
-    rows = search_arrays(changed(star, planet), period_min=0.3).candidates
+    rows = search_arrays(changed(star, planet)).candidates
     (row,) = one_row_each([planet], rows, star.time)
     assert row["disposition"] == "candidate", summary(rows)
     assert_whole(row, planet, star)

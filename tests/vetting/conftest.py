@@ -1,14 +1,15 @@
-from dataclasses import replace
-from types import SimpleNamespace
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 
 from transitsig.core.settings import Settings
-from transitsig.noise.events import Events
+from transitsig.detect.detection import detect
+from transitsig.detect.posterior import Posterior, periodic
+from transitsig.events.matched_filter import Events
 from transitsig.pipeline import learn_events, plan_search
 from transitsig.simulation import simulate
-from transitsig.vetting import assess
+from transitsig.vetting.assessment import assess, unfitted
 from transitsig.vetting.singles import find_single_transits
 
 
@@ -19,13 +20,13 @@ class Bench:
         self.lightcurve = simulate(mission, **options).lightcurve()
         plan = plan_search(self.lightcurve, Settings())
         self.star, self.quiet = plan.star, learn_events(self.lightcurve, plan, Settings())
-        self.time = self.quiet.noise.cells.time
-        self.exposure = float(self.quiet.noise.cells.exposure[0])
+        self.time = self.quiet.noise.bins.time
+        self.exposure = float(self.quiet.noise.bins.exposure[0])
 
     def events(self, signal):
-        """`signal` is a flux at each cell, or has a method that gives it."""
+        """`signal` is a flux at each bin, or has a method that gives it."""
         flux = signal.flux(self.time, self.exposure) if hasattr(signal, "flux") else signal
-        return Events(replace(self.quiet.noise, flux=self.quiet.noise.flux + flux), self.quiet)
+        return Events(self.quiet.noise.with_signals(self.quiet.noise.signals - flux), self.quiet)
 
     def assess(
         self,
@@ -36,15 +37,15 @@ class Bench:
         significant=True,
         limits=(None, None),
     ):
-        events, ephemeris = self.events(signal), ephemeris or signal.ephemeris
-        overlap, information, _ = events.measure(self.times(ephemeris), ephemeris.duration)
-        detection = SimpleNamespace(ephemeris=ephemeris, depth=overlap.sum() / information.sum())
-        return assess(
-            events, detection, lightcurve or self.lightcurve, star or self.star, significant, limits
-        )
+        events = signal if isinstance(signal, Events) else self.events(signal)
+        settings = Settings(period_min=limits[0], period_max=limits[1])
+        posterior = Posterior.of(events, plan_search(self.lightcurve, settings, star))
+        (template,) = periodic(*astuple(ephemeris or signal.ephemeris))
+        judge = assess if significant else unfitted
+        return judge(posterior, detect(posterior, template, "grid"), lightcurve or self.lightcurve)
 
     def singles(self, signal):
-        return find_single_transits(self.events(signal), self.star, 0.01)
+        return find_single_transits(self.events(signal), self.lightcurve, self.star, 0.01)
 
     def times(self, ephemeris):
         return ephemeris.times(self.time[0], self.time[-1])

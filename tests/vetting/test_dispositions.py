@@ -1,6 +1,5 @@
 from dataclasses import fields, replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,12 +8,10 @@ import transitsig
 from transitsig.core.orbit import Planet
 from transitsig.core.star import Star
 from transitsig.core.transit import Ephemeris
-from transitsig.inference.fit import template_solution
-from transitsig.noise.events import Events
+from transitsig.events.matched_filter import Events
 from transitsig.simulation import make_planet, simulate
-from transitsig.vetting import Verdict, assess
 from transitsig.vetting.flags import FLAGS
-from transitsig.vetting.fold import Fold
+from transitsig.vetting.rows import Verdict
 
 
 def outcome(result):
@@ -29,7 +26,7 @@ def pair(bench, planet, depth_ratio, phase=0.5):
 def test_an_ordinary_planet_raises_no_flag(kepler):
     result = kepler.assess(make_planet(11.3, 600, 135.0))
     assert outcome(result) == ("candidate", set())
-    misses = [(transit.depth_ppm - 600) / transit.depth_err_ppm for transit in result.transits]
+    misses = (result.transits["depth_ppm"] - 600) / result.transits["depth_err_ppm"]
     assert np.std(misses) == pytest.approx(1, abs=0.3)
 
 
@@ -179,8 +176,9 @@ def test_a_deep_single_transit_does_not_pass_for_a_wave(kepler):
     planet, single = make_planet(1.1, 30, 132.0), make_planet(900.0, 20000, 300.0)
     noise = kepler.events(kepler.train(planet) + kepler.train(single)).noise
     events = Events(replace(noise, strong=abs(kepler.time - 300) < 0.6), kepler.quiet)
-    solution = template_solution(events, planet.ephemeris, planet.depth)
-    assert Fold(events, solution).wave_ratio(transit_gain=10**2) < 0.2
+    result = kepler.assess(events, planet.ephemeris)
+    transit_gain = (result.fit.depth_ppm / result.fit.depth_err_ppm) ** 2
+    assert result.verdict.sinusoid_ratio * transit_gain < 0.2 * 10**2
 
 
 @pytest.mark.parametrize("partner", [0, 0.12])
@@ -222,8 +220,7 @@ def test_faint_dips_that_only_ever_border_on_a_mask_are_a_false_alarm(kepler):
     planet = make_planet(40.0, 300, 140.0)
     events, offset = kepler.events(planet), planet.ephemeris.offset(kepler.time)
     masked = Events(replace(events.noise, removed=(offset < 0) & (offset > -0.5)), events)
-    detection = SimpleNamespace(ephemeris=planet.ephemeris, depth=planet.depth)
-    result = assess(masked, detection, kepler.lightcurve, kepler.star, significant=True)
+    result = kepler.assess(masked, planet.ephemeris)
     assert outcome(result) == ("false_alarm", {"suspect_events"})
 
 

@@ -8,23 +8,30 @@ from hypothesis import strategies as st
 
 from transitsig.core.orbit import Planet
 from transitsig.core.star import Star
-from transitsig.core.transit import Ephemeris
-from transitsig.inference.fit import template_solution
-from transitsig.inference.fit_profile import U2, Profiles
-from transitsig.inference.fit_series import Series
+from transitsig.core.transit import LIMB_DARKENING, Ephemeris
+from transitsig.fit.measurements import Measurements
+from transitsig.fit.profile import Profiles
 from transitsig.simulation import make_planet
 
 
+def planet_of(fit):
+    """The model that a row's columns describe."""
+    darkening = fit.limb_darkening_u1, fit.limb_darkening_u2
+    shape = fit.radius_ratio, fit.impact, fit.a_over_rstar
+    return Planet(fit.period_days, fit.epoch, *shape, darkening)
+
+
 @given(st.floats(0, 1.5), st.floats(0.01, 0.4), st.floats(0.05, 0.5), st.floats(0, 0.7))
-def test_profiles_match_batman(impact, bite, duration, u1):
-    profile = Profiles(3.0, np.array([impact]), np.array([[np.log(bite), np.log(duration), u1]]))
+def test_profiles_match_batman(impact, overlap, duration, u1):
+    parameters = np.array([[np.log(overlap), np.log(duration), u1]])
+    profile = Profiles(3.0, np.array([impact]), parameters, LIMB_DARKENING)
     orbit = batman.TransitParams()
     orbit.per, orbit.t0, orbit.ecc, orbit.w = 3.0, 0.0, 0.0, 90.0
     orbit.rp, orbit.a = profile.radius_ratio[0], profile.orbit_size[0]
     orbit.inc, orbit.limb_dark, orbit.u = (
         np.degrees(np.arccos(impact / orbit.a)),
         "quadratic",
-        [u1, U2],
+        [u1, LIMB_DARKENING[1]],
     )
     offset, exposure = duration * np.linspace(-0.7, 0.7, 31), 0.02
     samples = offset[:, None] + exposure * np.linspace(-0.495, 0.495, 100)
@@ -36,8 +43,10 @@ def test_profiles_match_batman(impact, bite, duration, u1):
 def test_local_curvature_matches_the_exact_one(kepler):
     planet = make_planet(17.0, 2000, 140.0)
     events = kepler.events(planet)
-    nearby = template_solution(events, planet.ephemeris, planet.depth).nearby
-    exact = nearby.basis @ events.weigh(nearby.cells, nearby.basis, nearby.duration).T
+    nearby = kepler.assess(planet).eclipses[0].nearby
+    basis = np.zeros((4, len(kepler.time)))
+    basis[:, nearby.bins] = nearby.basis
+    exact = basis @ np.transpose([events.weigh(row, nearby.duration) for row in basis])
     scale = np.sqrt(np.outer(np.diag(exact), np.diag(exact)))
     assert nearby.curvature.sum(axis=2) / scale == pytest.approx(exact / scale, abs=0.02)
 
@@ -45,11 +54,11 @@ def test_local_curvature_matches_the_exact_one(kepler):
 def test_the_fit_ends_at_the_minimum_of_the_exact_chi2(kepler):
     planet = make_planet(6.1, 5000, 133.0, impact=0.7)
     events = kepler.events(planet)
-    fit, cells = kepler.assess(planet).fit, np.arange(len(kepler.time))
+    fit = kepler.assess(planet).fit
 
     def chi2(shifted):
-        model, duration = shifted.flux(kepler.time, kepler.exposure), fit.ephemeris.duration
-        return model @ (events.weigh(cells, model, duration) - 2 * events.weighted(cells, duration))
+        model, duration = planet_of(shifted).flux(kepler.time, kepler.exposure), planet.duration
+        return model @ (events.weigh(model, duration) - 2 * events.weighted(duration))
 
     steps = {"epoch": fit.epoch_err_days, "period_days": fit.period_err_days}
     for name, error in steps.items():
@@ -102,9 +111,11 @@ def test_errors_cover_the_truth_two_times_in_three(kepler):
 def test_the_columns_describe_one_model_and_the_star(kepler):
     planet = make_planet(20.0, 12000, 140.0, impact=0.6)
     fit = kepler.assess(planet).fit
-    assert fit.flux(np.array([fit.epoch]), 1e-6)[0] == pytest.approx(-1e-6 * fit.depth_ppm)
+    assert planet_of(fit).flux(np.array([fit.epoch]), 1e-6)[0] == pytest.approx(
+        -1e-6 * fit.depth_ppm
+    )
     edges = fit.epoch + fit.duration_hours / 48 * np.array([0.995, 1.005])
-    assert list(fit.flux(edges, 1e-6) < -1e-12) == [True, False]
+    assert list(planet_of(fit).flux(edges, 1e-6) < -1e-12) == [True, False]
     assert fit.implied_density_solar == pytest.approx(1, abs=3 * fit.implied_density_err_solar)
     assert fit.planet_radius_earth == pytest.approx(109.1 * planet.radius_ratio, rel=0.03)
     assert fit.insolation_earth == pytest.approx((365.25 / 20) ** (4 / 3), rel=0.01)
@@ -126,7 +137,7 @@ def test_wandering_transits_are_timed_and_do_not_blur_the_shape(kepler):
     planet = make_planet(47.0, 4000, 140.0)
     delays = np.array([0.0, 0.03, 0.05, 0.02, -0.03, -0.05, -0.02, 0.45])
     result = kepler.assess(kepler.train(planet, delays=delays), planet.ephemeris)
-    measured = np.array([(transit.time, transit.time_err_days) for transit in result.transits])
+    measured = np.c_[result.transits["time"], result.transits["time_err_days"]]
     assert (
         abs(measured[:, 0] - kepler.times(planet.ephemeris) - delays) < 4 * measured[:, 1]
     ).all()
@@ -140,7 +151,7 @@ def test_a_peak_that_is_not_significant_keeps_the_template(tess):
     planet = make_planet(4.0, 250, 1327.0)
     result = tess.assess(planet, significant=False)
     assert result.verdict.disposition == "not_significant"
-    assert result.fit.ephemeris.duration == pytest.approx(planet.duration)
+    assert result.fit.duration_hours == pytest.approx(24 * planet.duration)
     assert 0 < result.fit.depth_err_ppm < 100
     assert np.isnan(result.fit.radius_ratio)
 
@@ -150,15 +161,15 @@ def test_a_peak_that_is_not_significant_keeps_the_template(tess):
 def test_any_ephemeris_on_pure_noise_gives_finite_values(tess, period, phase, duty, significant):
     ephemeris = Ephemeris(period, 1326 + phase * period, min(duty * period, 1.0))
     result = tess.assess(0.0, ephemeris, significant=significant)
-    assert np.isfinite(list(asdict(result.fit).values())[:8]).all()
-    assert result.transits
+    assert np.isfinite(list(asdict(result.fit).values())[:9]).all()
+    assert len(result.transits["time"])
 
 
 def test_the_contrast_of_two_groups_allows_for_scatter_within_them():
     rng, odd = np.random.default_rng(0), np.arange(12) % 2 == 1
 
     def contrast(values):
-        return Series(values, np.full(12, 0.005**-2), np.ones((12, 1))).contrast(odd, 1.0)
+        return Measurements(values, np.full(12, 0.005**-2), np.ones((12, 1))).contrast(odd, 1.0)
 
     assert max(contrast(rng.normal(1, 0.2, 12)) for _ in range(100)) < 3.5
     assert contrast(rng.normal(1, 0.005, 12) + 0.05 * odd) > 4

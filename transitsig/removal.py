@@ -15,7 +15,7 @@ from transitsig.fit.timing import every_orbit
 from transitsig.noise.model import Noise
 
 # From this SNR a transit is masked and not subtracted, as no model would fit each one well enough.
-_MASKED_ROUGH, _MASKED_FITTED = 3.0, 6.0
+_MASKED_FROM = 6.0
 _MARGINS = 0.08  # of the masked bins
 _SURROUNDINGS = 1.5  # durations on each side
 
@@ -35,7 +35,7 @@ def rough_footprint(posterior: Posterior, detection: Detection, mask: bool = Fal
     """From the search's template, before any fit."""
     events, duration = posterior.events, detection.ephemeris.duration
     bins, times = events.bins, sum(posterior.schedule(detection.template))
-    if mask or detection.single_snr > _MASKED_ROUGH:
+    if mask or detection.single_snr > _MASKED_FROM:
         reach = min(EXTENT * duration, detection.ephemeris.period / 4)
         return Footprint(bins.within(times, reach), np.zeros(len(bins)))
     near, transit = bins.around(times, duration / 2)
@@ -52,12 +52,10 @@ def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprin
     masked, flux = np.zeros(len(bins), dtype=bool), np.zeros(len(bins))
     for eclipse in eclipses:
         times = every_orbit(events, eclipse.schedule).times
-        if eclipse.single_snr > _MASKED_FITTED:
+        if eclipse.single_snr > _MASKED_FROM:
             masked |= bins.within(times, 0.53 * eclipse.duration)
-            # Whatever was set aside along with a transit goes with it.
-            piece = np.diff(events.noise.strong, prepend=False).cumsum() * events.noise.strong
-            masked |= events.noise.strong & np.isin(
-                piece, piece[bins.within(times, _SURROUNDINGS * eclipse.duration)]
+            masked |= _set_aside_with(
+                events.noise, bins.within(times, _SURROUNDINGS * eclipse.duration)
             )
         else:
             flux += eclipse.flux(bins)
@@ -68,7 +66,7 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
     """The same data, under the noise that they have if this signal is real."""
     noise = events.noise
     if not footprint.masked.any():
-        strong = noise.strong & (footprint.flux == 0)
+        strong = noise.strong & ~_set_aside_with(noise, footprint.flux != 0)
         rest = replace(noise, signals=noise.signals + footprint.flux, strong=strong)
         return relearn_noise(rest).with_added(footprint.flux)
     # What was done to these bins and their neighbours was done without knowing of the signal.
@@ -95,23 +93,28 @@ def _is_aside(events: Events, footprint: Footprint) -> bool:
     )
 
 
-def without(events: Events, footprint: Footprint) -> Events:
-    """The data less a signal, with the noise learned again."""
-    noise = events.noise
-    gone = footprint.masked | (footprint.flux != 0)
+def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
+    """The data less a signal. `relearn` is for one that the noise was not yet learned without."""
+    noise, quiet = events.noise, events.quiet
     rest = replace(
         noise,
         signals=noise.signals + footprint.flux,
         removed=noise.removed | footprint.masked,
-        strong=noise.strong & ~gone,
+        strong=noise.strong & ~_set_aside_with(noise, footprint.masked | (footprint.flux != 0)),
     )
-    quiet = events.quiet.noise
-    if footprint.flux.any() or (footprint.masked & quiet.usable).any():
+    if relearn or (footprint.masked & quiet.noise.usable).any():
         return relearn_noise(rest)
-    # It was already set aside.
-    if (rest.strong & ~rest.removed).any():
-        return Events(rest, events.quiet)
-    return events.quiet if (quiet.removed == rest.removed).all() else events_of(rest)
+    if (rest.removed == noise.removed).all() and (rest.strong == noise.strong).all():
+        return events.with_added(-footprint.flux)
+    if (rest.removed == quiet.noise.removed).all() and not footprint.flux.any():
+        return quiet
+    return events_of(rest)
+
+
+def _set_aside_with(noise: Noise, transits: Booleans) -> Booleans:
+    """The whole of each strong dip that touches these bins."""
+    dip = np.diff(noise.strong, prepend=False).cumsum() * noise.strong
+    return noise.strong & np.isin(dip, dip[transits])
 
 
 def put_back(events: Events, footprint: Footprint) -> Events:

@@ -34,6 +34,7 @@ _SURE = 1e-6  # a p-value that no refitting of the noise can give to a false ala
 _LOUD = 7.5  # a plain SNR that is worth a refit, however uneven the transits look
 _RINGING_SNR = 20.0
 _DWARFING = 6.0  # a transit with this many times a peak's SNR may have left it behind
+_FITS_TEMPLATE = 40.0  # SNR up to which the search's template leaves nothing of a planet
 _LEAST_DATA_LEFT = 0.25
 _MOST_FUTILE = 6  # peaks in a row that are no eclipse, or only the remains of one
 _SLOW_SCAN_DAYS = 100.0
@@ -89,11 +90,19 @@ def find_signals(
             signals.append(Signal(detection, assessment, footprint))
         futile = futile + 1 if owners or not signals[-1].is_eclipse else 0
 
+        relearn = (
+            bool(owners)
+            or len(assessment.eclipses) > 1
+            or (footprint.flux.any() and detection.snr > _FITS_TEMPLATE)
+        )
         left = (alone.events.noise.usable & ~footprint.masked) @ alone.events.bins.spacing
         if left < _LEAST_DATA_LEFT * watched:
             break
         try:
-            posterior, stale = Posterior.of(without(alone.events, footprint), posterior.plan), True
+            posterior, stale = (
+                Posterior.of(without(alone.events, footprint, relearn), posterior.plan),
+                True,
+            )
         except InputError:  # the masks have left no template with two transits
             break
         if futile == _MOST_FUTILE:

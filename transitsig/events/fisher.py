@@ -6,7 +6,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel, routine
-from transitsig.events.kernels import template_integral
+from transitsig.events.kernels import DURATION_RATIO, template_integral
 from transitsig.core.vectors import dot
 from transitsig.noise.spectrum import Spectrum
 
@@ -14,7 +14,7 @@ from transitsig.noise.spectrum import Spectrum
 # they would see the ingress, which only strong transits resolve.
 _NUDGE = 0.04
 _KEPT = 0.75
-_PHASE_MATTERS = 16  # bins in a transit
+_PHASE_MATTERS = 24  # bins in a transit
 
 
 class Fisher(NamedTuple):
@@ -26,6 +26,7 @@ class Fisher(NamedTuple):
     resolution: Floats  # days: a template half as far off in time keeps 75% of the SNR
     memory: Floats  # days of data that give one independent value of the SNR
     information: Floats  # D of a transit of unit depth, far from gaps
+    halfway: Floats  # the first of these, half a table's step further on
 
 
 def fisher_information(
@@ -58,13 +59,14 @@ def _fisher(
 ) -> None:
     model, other, weighed, match = work[0], work[1], work[2], work[3]
     for number, duration in enumerate(durations):
-        size = int((1 + 2 * nudge) * duration / spacing) + 4
-        phases, lags = 3 if size < _PHASE_MATTERS else 1, size + size // 2
-        information = square = shifted = stretched = 0.0
+        size = int(np.sqrt(DURATION_RATIO) * duration / spacing) + 4
+        phases, lags = 3 if size < _PHASE_MATTERS else 1, size + size // 5
+        information = square = shifted = stretched = longer = longer_square = 0.0
         match[:lags] = 0
         for phase in range(phases):  # of the transit within a bin
-            for kind in range(3):
+            for kind in range(4):  # as it is, shifted, stretched, and half a step longer
                 length, shape = duration * (1 + nudge * (kind == 2)), other if kind else model
+                length *= np.sqrt(DURATION_RATIO) if kind == 3 else 1.0
                 for place in range(size):
                     offset = spacing * (place - size / 2 + (phase + 0.5) / phases)
                     offset -= nudge * duration * (kind == 1)
@@ -81,8 +83,11 @@ def _fisher(
                         match[lag] += dot(model, 0, weighed, lag, size)
                 elif kind == 1:
                     shifted += first - cross**2 / max(own, 1e-300)
-                else:
+                elif kind == 2:
                     stretched += first - cross**2 / max(own, 1e-300)
+                else:
+                    longer += own
+                    longer_square += dot(shape, 0, shape, 0, size)
 
         # In red noise a long transit is seen by its edges, so it is far sharper than it is long.
         lag = 1
@@ -91,6 +96,7 @@ def _fisher(
         crossing = lag - (_KEPT * information - match[lag]) / (match[lag - 1] - match[lag])
         width = min(max(2 * crossing * spacing, duration / 10), duration / 2)
         out[0, number], out[5, number] = information / square, information / phases
+        out[6, number] = longer / longer_square
         out[1, number] = max(shifted / information, 1e-9) / (nudge * duration) ** 2
         out[2, number] = max(stretched / information, 1e-9) / np.log1p(nudge) ** 2
         out[3, number] = np.hypot(width, exposure / 2)

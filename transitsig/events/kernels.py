@@ -33,7 +33,7 @@ class Tables(NamedTuple):
     """D is Σm² times three slowly varying factors, which are tabulated against duration."""
 
     durations: Floats
-    ln_stationary: Floats  # [group, duration]: ln(D / Σm²) far from gaps
+    ln_stationary: Floats  # [group, half step of duration]: ln(D / Σm²) far from gaps
     steps: Floats  # of each duration's time grid, which starts at the series' origin
     offsets: Integers  # of each grid in `factors`
     factors: Floats  # [entry, 3]: what gaps leave of D, 1 / the local variance, nearness to gaps
@@ -91,8 +91,10 @@ def locate_duration(tables: Tables, duration: float, stationary: Floats) -> tupl
     place = min(max(place, 0.0), len(tables.durations) - 1.000001)
     below, upper = int(place), place - int(place)
     for group in range(len(stationary)):
-        low, high = tables.ln_stationary[group, below], tables.ln_stationary[group, below + 1]
-        stationary[group] = np.exp(low + upper * (high - low))
+        # A D that is 1% low adds 20% to the false alarms, so a parabola through three values.
+        own = tables.ln_stationary[group, 2 * below :]
+        sag = 4 * own[1] - 2 * (own[0] + own[2])
+        stationary[group] = np.exp(own[0] + upper * (own[2] - own[0] + (1 - upper) * sag))
     return below, upper
 
 

@@ -54,7 +54,9 @@ class Events:
             running_total(noise.usable * bins.spacing), bins.group, bins.group_exposure,
             bins.group_spacing, first_bin, origin, step,
         )  # fmt: skip
-        stationary = np.array([fisher.stationary for fisher in self.fishers])
+        stationary = np.array(
+            [np.ravel([each.stationary, each.halfway], "F") for each in self.fishers]
+        )
         self.tables: Tables
         self.tables, self.entries = tabulate(noise, self.series, stationary)
         if quiet:

@@ -61,7 +61,7 @@ def slots_near(spans: Floats, series: Series, reach: Floats, steps: Floats) -> I
 
 
 def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, Entries]:
-    """With a variance of 1 everywhere. `stationary` is D / Σm² by group and duration."""
+    """With a variance of 1 everywhere. `stationary` is D / Σm² as in `Tables`."""
     durations, precision = noise.durations, noise.precision
     steps = np.maximum(durations / 2, 1.1 * series.step)
     low, high = slots_near(noise.bins.spans, series, DURATION_RATIO / 2 * durations, steps)
@@ -75,7 +75,7 @@ def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, 
     )
     # In white noise D is just the sum over the bins that have data.
     white = np.array([[spectrum.toeplitz[spectrum.order]] for spectrum in noise.spectra])
-    redness = abs(1 - stationary / white).max(axis=0) + noise.bins.excess.any()
+    redness = abs(1 - stationary[:, ::2] / white).max(axis=0) + noise.bins.excess.any()
     length, low, high = noise.runs.holes
     weighty = 2 * _TOLERANCE * (1 + durations / series.step) / (redness + 1e-9)
     workers = thread_count() if len(place) > 50_000 else 1
@@ -117,7 +117,7 @@ def _tabulate(
             if square > 1e-12:
                 if series.group[first] != group:
                     group = series.group[first]
-                    unit = np.exp(tables.ln_stationary[group, table])
+                    unit = np.exp(tables.ln_stationary[group, 2 * table])
                 while hole < len(hole_length) and (
                     hole_length[hole] <= weighty[table] or hole_high[hole] <= first
                 ):

@@ -60,6 +60,7 @@ def learn_tails(
     chance = count * _IN_CORE + near_gaps * _GAP_SHOULDER * _IN_SHOULDER
     shoulder -= chance + _SHOULDER_DOUBT * np.sqrt(chance / 2)
     defects = np.count_nonzero(noise.defect[1:] > noise.defect[:-1])
+    defects = max(defects - len(noise.bumps), 0)  # flares say nothing of dips
     strong = strong_snr(noise)
     return Tails(
         np.maximum(count, 20),

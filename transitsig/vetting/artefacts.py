@@ -13,6 +13,7 @@ from transitsig.vetting.secondary import Feature
 
 _SMOOTH = 0.3  # cycles in one duration; a sum of faster waves could draw the transit itself
 _RINGING = 0.6  # of a transit's SNR: bumps up to this come from filters, ours or the user's
+_PULSE_DAYS, _DWARFED, _MOST_COINCIDENCE = 0.4, 2.0, 8.0
 _SPACECRAFT = 0.02  # signals that the spacecraft makes, for each planet
 _SHAPE_SNR, _MOST_SHAPES = 4.0, 8
 _SHAPE_TRUST = 0.25  # of the χ² between two shapes: defects come in more forms than are tried
@@ -33,12 +34,33 @@ def ln_variability_odds(
         events, period, duration, data, nearby.weighed, snr, information, ANY_SHAPE
     )
     ln_odds = rivalry.ln_varying + ln_trials - rivalry.energy
+    ln_odds += _ln_coincidence(events, solution) if abs(ln_odds) < _MOST_COINCIDENCE else 0
     if bump.snr > _RINGING * snr:  # a star may brighten once an orbit, but no eclipse does
         ln_bump = min((bump.snr - _RINGING * snr) ** 2 / 2, -bump.ln_chance) + math.log(_SPACECRAFT)
         ln_odds = np.logaddexp(ln_odds, ln_bump)
     waves = rivalry.wave_chi2[:3]
     gain = max(waves[: max(int(_SMOOTH * period / duration), 1)].sum(), waves.max(), 0)
     return float(ln_odds), float(gain / max(snr, 1.0) ** 2)
+
+
+def _ln_coincidence(events: Events, solution: Solution) -> float:
+    """How unlikely it is that every transit falls where the star changes most, and far more.
+
+    The pulse of a heartbeat star does. The filter takes most of it for noise, and leaves a sharp
+    edge that no harmonic can tell from a transit.
+    """
+    bins, reach = events.bins, max(2 * solution.duration, _PULSE_DAYS)
+    trend = events.trend()
+    change = abs(trend - np.median(trend))
+    near, transit = bins.around(solution.schedule.times, reach)
+    peaks = np.zeros(len(solution.schedule.times))
+    np.maximum.at(peaks, transit, change[near])
+    if np.median(peaks) < _DWARFED * solution.depth:
+        return 0.0
+    as_high = 1 - np.sort(change).searchsorted(peaks) / len(change)
+    chance = np.minimum(as_high + 2 * reach / solution.schedule.period, 1)
+    # By chance each transit gives about one unit, less the width of its window.
+    return float(np.clip((-np.log(chance) - 0.5).sum(), 0, _MOST_COINCIDENCE))
 
 
 def ln_defect_odds(

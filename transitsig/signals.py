@@ -36,7 +36,7 @@ _RINGING_SNR = 20.0
 _DWARFING = 6.0  # a transit with this many times a peak's SNR may have left it behind
 _FITS_TEMPLATE = 40.0  # SNR up to which the search's template leaves nothing of a planet
 _LEAST_DATA_LEFT = 0.25
-_MOST_FUTILE = 6  # peaks in a row that are no eclipse, or only the remains of one
+_MOST_FUTILE = 5  # peaks in a row that are no planet, or only the remains of one
 _SLOW_SCAN_DAYS = 100.0
 
 _log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def find_signals(
             assessment = assess(alone, detection, lightcurve)
             footprint = fitted_footprint(alone.events, assessment.eclipses)
             signals.append(Signal(detection, assessment, footprint))
-        futile = futile + 1 if owners or not signals[-1].is_eclipse else 0
+        futile = futile + 1 if owners or assessment.verdict.disposition != "candidate" else 0
 
         relearn = (
             bool(owners)
@@ -107,7 +107,7 @@ def find_signals(
             break
         if futile == _MOST_FUTILE:
             _log.warning(
-                "%s: stopped after %d peaks in a row that are no eclipse", lightcurve.target, futile
+                "%s: stopped after %d peaks in a row that are no planet", lightcurve.target, futile
             )
             return _refitted(signals, posterior, lightcurve), posterior
     else:

@@ -24,6 +24,7 @@ from transitsig.stats.volume import Integrator
 _LATTICE_POINTS = 64  # good to about 15%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
+_REACHED = 0.8  # share of the prior's false peaks that the scan and the climb come upon
 _CLUMPING = 2.5  # the shape of a gamma law for the rate of false alarms
 
 
@@ -118,6 +119,7 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> De
 
 def _log_p(ln_expected: float) -> float:
     """Eq. 30, for false alarms that come in clumps: a star with one high peak tends to have more."""
+    ln_expected += math.log(_REACHED)
     if ln_expected > -20:
         ln_expected = math.log(_CLUMPING * np.logaddexp(0, ln_expected - math.log(_CLUMPING)))
     return log_p_from_false_alarms(ln_expected)

@@ -118,7 +118,11 @@ def _examine(
         onset, decay, size = _best_defect(series, layout, nearby, time, duration, 0.0, 0.0, model)
         jump = series.time[onset] - np.sign(decay) * series.step / 2
         time, duration = _best_transit(series, tables, time, duration, jump, scratch)
-        if shadow[bin_at(series, time)] == np.inf:  # it has led back to an earlier event
+        for place in range(
+            bin_at(series, time - duration / 3), bin_at(series, time + duration / 3) + 1
+        ):
+            hidden |= shadow[place] == np.inf
+        if hidden:  # it has led back to an earlier event
             continue
 
         below, _ = locate_duration(tables, duration, scratch.stationary)

@@ -11,6 +11,7 @@ _BLOCK = 8  # table entries; neighbouring blocks are close to independent
 _WINDOWS = (101, 13)  # blocks: the quarter or sector, then days
 _CAP = 9.0  # on SNR², so that a transit or a glitch does not pass for a noisy spell
 _CAPPED_MEAN = 0.99501
+_LEAST_LEVEL = 0.9  # below it the spectrum is too high at some frequencies only, not at a train's
 _FEWEST_BLOCKS = 8
 
 
@@ -81,7 +82,9 @@ def _block_variance(snr: Floats, covered: Floats, variance: Floats, work: Floats
         if step >= 2:
             _follow(total, number, everything / count, window, variance, work)
             continue
-        variance[:] = variance[0] * max(everything / count, 1e-4)  # twice, as the cap depends on it
+        variance[:] = variance[0] * max(
+            everything / count, _LEAST_LEVEL / variance[0]
+        )  # twice, as the cap depends on it
 
 
 @routine

@@ -14,6 +14,7 @@ from transitsig.vetting.secondary import Feature
 _SMOOTH = 0.3  # cycles in one duration; a sum of faster waves could draw the transit itself
 _RINGING = 0.6  # of a transit's SNR: bumps up to this come from filters, ours or the user's
 _PULSE_DAYS, _DWARFED, _MOST_COINCIDENCE = 0.4, 2.0, 8.0
+_FEWEST_ORBITS, _MOST_ORBITS, _REPEATS = 4, 20, 0.9
 _SPACECRAFT = 0.02  # signals that the spacecraft makes, for each planet
 _SHAPE_SNR, _MOST_SHAPES = 4.0, 8
 _SHAPE_TRUST = 0.25  # of the χ² between two shapes: defects come in more forms than are tried
@@ -34,7 +35,7 @@ def ln_variability_odds(
         events, period, duration, data, nearby.weighed, snr, information, ANY_SHAPE
     )
     ln_odds = rivalry.ln_varying + ln_trials - rivalry.energy
-    ln_odds += _ln_coincidence(events, solution) if abs(ln_odds) < _MOST_COINCIDENCE else 0
+    ln_odds = _with_coincidence(ln_odds, events, solution)
     if bump.snr > _RINGING * snr:  # a star may brighten once an orbit, but no eclipse does
         ln_bump = min((bump.snr - _RINGING * snr) ** 2 / 2, -bump.ln_chance) + math.log(_SPACECRAFT)
         ln_odds = np.logaddexp(ln_odds, ln_bump)
@@ -43,24 +44,42 @@ def ln_variability_odds(
     return float(ln_odds), float(gain / max(snr, 1.0) ** 2)
 
 
-def _ln_coincidence(events: Events, solution: Solution) -> float:
-    """How unlikely it is that every transit falls where the star changes most, and far more.
+def _with_coincidence(ln_odds: float, events: Events, solution: Solution) -> float:
+    """The odds of variability, given what the star does on a scale that dwarfs the transit.
 
-    The pulse of a heartbeat star does. The filter takes most of it for noise, and leaves a sharp
-    edge that no harmonic can tell from a transit.
+    The filter takes most of a pulse or a pulsation for noise. It leaves a sharp edge that no
+    harmonic can tell from a transit, but a planet has no reason to keep step with the rest.
     """
-    bins, reach = events.bins, max(2 * solution.duration, _PULSE_DAYS)
-    trend = events.trend()
-    change = abs(trend - np.median(trend))
+    bins, period, trend = events.bins, solution.schedule.period, events.trend()
+    trend = trend - np.median(trend)
+    reach = max(2 * solution.duration, _PULSE_DAYS)
     near, transit = bins.around(solution.schedule.times, reach)
     peaks = np.zeros(len(solution.schedule.times))
-    np.maximum.at(peaks, transit, change[near])
+    np.maximum.at(peaks, transit, abs(trend[near]))
     if np.median(peaks) < _DWARFED * solution.depth:
-        return 0.0
-    as_high = 1 - np.sort(change).searchsorted(peaks) / len(change)
-    chance = np.minimum(as_high + 2 * reach / solution.schedule.period, 1)
-    # By chance each transit gives about one unit, less the width of its window.
-    return float(np.clip((-np.log(chance) - 0.5).sum(), 0, _MOST_COINCIDENCE))
+        return ln_odds
+
+    # Does the whole star repeat after one orbit, and after many?
+    time, own = bins.time[:: len(bins) // 1000 + 1], trend[:: len(bins) // 1000 + 1]
+    orbits, likeness = min(int(events.watched / period / 2), _MOST_ORBITS), []
+    for later in (time + lag * period for lag in {1, orbits // 2 + 1, orbits} if orbits > 1):
+        seen = (
+            abs(bins.time[bins.time.searchsorted(later).clip(max=len(bins) - 1)] - later)
+            < bins.group_spacing.max()
+        )
+        first, second = own[seen], np.interp(later[seen], bins.time, trend)
+        likeness.append(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-300))
+    if (
+        orbits >= _FEWEST_ORBITS
+        and min(likeness) > _REPEATS
+        and trend.std() > _DWARFED * solution.depth
+    ):
+        return max(ln_odds, math.log(orbits))
+
+    # Do all transits fall where it changes most? By chance each gives about half a unit.
+    as_high = 1 - np.sort(abs(trend)).searchsorted(peaks) / len(trend)
+    chance = np.minimum(as_high + 2 * reach / period, 1)
+    return ln_odds + float(np.clip((-np.log(chance) - 0.5).sum(), 0, _MOST_COINCIDENCE))
 
 
 def ln_defect_odds(

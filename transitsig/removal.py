@@ -15,7 +15,7 @@ from transitsig.fit.timing import every_orbit
 from transitsig.noise.model import Noise
 
 # From this SNR a transit is masked and not subtracted, as no model would fit each one well enough.
-_MASKED_FROM = 6.0
+MASKED_FROM = 6.0
 _MARGINS = 0.08  # of the masked bins
 _SURROUNDINGS = 1.5  # durations on each side
 
@@ -35,7 +35,7 @@ def rough_footprint(posterior: Posterior, detection: Detection, mask: bool = Fal
     """From the search's template, before any fit."""
     events, duration = posterior.events, detection.ephemeris.duration
     bins, times = events.bins, sum(posterior.schedule(detection.template))
-    if mask or detection.single_snr > _MASKED_FROM:
+    if mask or detection.single_snr > MASKED_FROM:
         reach = min(EXTENT * duration, detection.ephemeris.period / 4)
         return Footprint(bins.within(times, reach), np.zeros(len(bins)))
     near, transit = bins.around(times, duration / 2)
@@ -52,7 +52,7 @@ def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprin
     masked, flux = np.zeros(len(bins), dtype=bool), np.zeros(len(bins))
     for eclipse in eclipses:
         times = every_orbit(events, eclipse.schedule).times
-        if eclipse.single_snr > _MASKED_FROM:
+        if eclipse.single_snr > MASKED_FROM:
             masked |= bins.within(times, 0.53 * eclipse.duration)
             masked |= _set_aside_with(
                 events.noise, bins.within(times, _SURROUNDINGS * eclipse.duration)

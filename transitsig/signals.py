@@ -20,6 +20,7 @@ from transitsig.detect.targeted import Targeted
 from transitsig.fit.measurements import Measurements, ratio
 from transitsig.fit.timing import every_orbit
 from transitsig.removal import (
+    MASKED_FROM,
     Footprint,
     fitted_footprint,
     learned_without,
@@ -180,14 +181,15 @@ def _refit(
 ) -> tuple[Posterior, Detection]:
     """The data under the noise that they have if this signal is real, and its best period there."""
     alone = posterior
-    for _ in range(2):
-        events = learned_without(posterior.events, rough_footprint(view, detection))
-        view = replace(posterior, events=events)
+    for _ in range(3):
+        footprint = rough_footprint(view, detection)
+        view = replace(posterior, events=learned_without(posterior.events, footprint))
         first = detect(view, polished(view, detection.template, loudness=True), settings.integrator)
         if not np.isfinite(first.ln_bayes_factor):  # new masks cover its transits
             break
         alone, detection = view, identify(view, first, settings.integrator)
-        if detection is first:
+        # Only now may it turn out too strong to be subtracted.
+        if detection is first and footprint.masked.any() >= (detection.single_snr > MASKED_FROM):
             break
     return alone, detection
 
@@ -232,7 +234,8 @@ def _is_part_of(posterior: Posterior, new: Detection, old: Signal) -> bool:
     # A weak planet has at most a secondary; anything else may leave any harmonic.
     is_planet = old.assessment.verdict.disposition == "candidate"
     multiple = max(period / new.ephemeris.period, new.ephemeris.period / period)
-    if is_planet and round(multiple) > 1 and old.detection.snr < _DWARFING * new.snr:
+    dwarfed = old.detection.snr > _DWARFING * new.snr and new.ephemeris.period < period
+    if is_planet and round(multiple) > 1 and not dwarfed:
         return False
     slack = max(duration, old.detection.ephemeris.duration / round(multiple) ** 2) / 2
     return bool(abs(multiple / round(multiple) - 1) * np.ptp(times[weight > 0]) < slack)

@@ -20,7 +20,7 @@ from transitsig.events.matched_filter import Events
 
 _RARE_BELOW, _RARER_BEYOND = 0.3, 30.0  # days; far planets are common, but seldom transit
 _MISCATALOGUED = 0.03  # share of headers that tell nothing of the star
-_UNEXPECTED = 0.003  # density in ln τ for durations that no orbit explains
+UNEXPECTED = 0.003  # density in ln τ for durations that no orbit explains
 _NODES, _PHASES = 32, 24
 _DURATION_NODES = (np.arange(24) + 0.5) / 24
 _LATTICE = (np.arange(_NODES * _PHASES) + 0.5) / (_NODES * _PHASES)
@@ -55,14 +55,14 @@ def make_prior(events: Events, plan: Plan) -> Prior:
     if plan.prior != "realistic":
         by_duration = ln_timing + ln_stretching / 2 * (plan.prior == "wide")
     elif not plan.population:
-        by_ratio = np.log(plan.ratio.density + _UNEXPECTED)
+        by_ratio = np.log(plan.ratio.density + UNEXPECTED)
         by_period = np.interp(ln_central + ln_period / 3, ln_durations, ln_timing)
     else:
         anything = duration_ratio(UNKNOWN_STAR.ln_density_err).pdf(
             LN_RATIO - np.log(plan.star.density) / 3
         )
         doubt = _MISCATALOGUED * (plan.star.source == "header")
-        by_ratio = np.log(plan.ratio.density + doubt * anything + _UNEXPECTED)
+        by_ratio = np.log(plan.ratio.density + doubt * anything + UNEXPECTED)
         rarity = (1 + (_RARE_BELOW / period) ** 2) * np.sqrt(1 + period / _RARER_BEYOND)
         by_period = -2 * ln_period - np.log(rarity)
 

@@ -29,6 +29,8 @@ from transitsig.events.tails import Tails, between, density, in_shoulder, tail_w
 PERIOD, EPOCH, DURATION, SINE, COSINE, FREQUENCY = range(6)
 # Real transits differ in depth: through dilution by quarter, spots, and timing variations.
 _DEPTH_SCATTER = 0.1
+# In a few trains they differ widely: a planet that sheds dust, or a binary at half its period.
+_UNEVEN_SHARE, _UNEVEN_SCATTER = 0.02, 0.5
 _ORDINARY_SNR = 3.5
 _BLOCK = 16
 
@@ -93,9 +95,10 @@ def fill_delays(problem: Problem, template: Floats, times: Floats, delays: Float
 
 
 @subroutine
-def _variance(expected: float) -> float:
-    """Of one transit's SNR. In a weak one the scatter of depths is lost in the noise."""
-    return 1 + _DEPTH_SCATTER**2 * max(expected**2 - _ORDINARY_SNR**2, 0.0)
+def _variance(expected: float, uneven: bool) -> float:
+    """Of one transit's SNR. In a weak one the usual scatter of depths is lost in the noise."""
+    usual = _DEPTH_SCATTER**2 * max(expected**2 - _ORDINARY_SNR**2, 0.0)
+    return 1 + ((_UNEVEN_SCATTER * expected) ** 2 if uneven else usual)
 
 
 @subroutine
@@ -105,7 +108,7 @@ def _robust_depth(snr: Floats, root: Floats, depth: float) -> float:
         overlap = information = 0.0
         for transit in range(len(snr)):
             expected = depth * root[transit]
-            variance = _variance(expected)
+            variance = _variance(expected, False)
             misfit = (snr[transit] - expected) ** 2 / variance / _ORDINARY_SNR**2
             weight = root[transit] / variance / (1 + misfit**4)
             overlap += weight * snr[transit]
@@ -116,7 +119,13 @@ def _robust_depth(snr: Floats, root: Floats, depth: float) -> float:
 
 @routine
 def _ln_likelihood(
-    snr: Floats, root: Floats, near_gap: Floats, depth: float, shoulder: float, glitch: float
+    snr: Floats,
+    root: Floats,
+    near_gap: Floats,
+    depth: float,
+    uneven: bool,
+    shoulder: float,
+    glitch: float,
 ) -> float:
     """Σ ln p₀(sᵢ − A√Dᵢ), with each term widened by the scatter of real depths."""
     total = 0.0
@@ -124,7 +133,7 @@ def _ln_likelihood(
         product = 1.0
         for transit in range(block, min(block + _BLOCK, len(snr))):
             expected = depth * root[np.uintp(transit)]
-            scale = 1 / np.sqrt(_variance(expected))
+            scale = 1 / np.sqrt(_variance(expected, uneven))
             residual = (snr[np.uintp(transit)] - expected) * scale
             product *= density(residual, near_gap[np.uintp(transit)], shoulder, glitch) * scale
         total += np.log(max(product, 1e-300))
@@ -185,19 +194,22 @@ def measure_train(
             tails, below, upper, own_shoulder, strong, strong_total / max(strong, 1)
         )
         # With an outsize event the likelihood has two peaks: believe it, or the others.
-        modest, energy = max(clipped / information, 0.0), -np.inf
-        for start in range(1 + (abs(depth - modest) * np.sqrt(information) > 0.7)):
-            trial = modest if start else depth
-            trial = _robust_depth(snrs, roots, trial) if largest > _ORDINARY_SNR else trial
-            value = _ln_likelihood(snrs, roots, gaps, trial, shoulder, glitch)
+        modest, energy, uneven = max(clipped / information, 0.0), -np.inf, False
+        doubt = abs(depth - modest) * np.sqrt(information) > 0.7
+        for start in range(1 + doubt + (doubt and strong > 2)):
+            trial = modest if start == 1 else depth
+            if largest > _ORDINARY_SNR and start < 2:
+                trial = _robust_depth(snrs, roots, trial)
+            value = _ln_likelihood(snrs, roots, gaps, trial, start == 2, shoulder, glitch)
+            value += np.log(_UNEVEN_SHARE) * (start == 2)
             if value > energy:
-                energy, agreed = value, trial
-        energy -= _ln_likelihood(snrs, roots, gaps, 0.0, shoulder, glitch) + ln_company
+                energy, agreed, uneven = value, trial, start == 2
+        energy -= _ln_likelihood(snrs, roots, gaps, 0.0, False, shoulder, glitch) + ln_company
         energy, loudness = max(energy, 0.0), 0.0
         for transit in range(count):
             expected = agreed * roots[transit]
-            believed = min(max(snrs[transit], -3.0), expected + 3 * np.sqrt(_variance(expected)))
-            loudness += expected * (believed - expected / 2)
+            highest = expected + 3 * np.sqrt(_variance(expected, uneven))
+            loudness += expected * (min(max(snrs[transit], -3.0), highest) - expected / 2)
         # The scatter of depths must not pass for an explanation of events of either sign.
         energy = min(energy, max(loudness, 0.0) + _ORDINARY_SNR)
     # The spectrum was learned with the train in it. Learning it again without would give

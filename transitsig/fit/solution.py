@@ -22,6 +22,7 @@ _SETTLED_CHI2 = 5.0  # a step this small is good to a fraction of the errors
 _FAR = 0.005  # of the signal's χ²
 _LARGEST_SHIFT = 0.2  # durations in one round
 _UNEVEN_SIGMA = 5.0
+_FOREIGN_DEPTH, _FOREIGN_SIGMA, _FOREIGN_SHARE = 5.0, 8.0, 0.15
 _TIMEABLE_SNR = 6.0  # of one transit
 
 
@@ -70,7 +71,14 @@ def fit_transits(
     limb_darkening: tuple[float, float],
 ) -> Solution:
     """Fit shape and times. Transits that wander are aligned first, or they would blur."""
-    solution = _start(events, observed(events, schedule, duration), duration, depth, limb_darkening)
+    schedule = observed(events, schedule, duration)
+    signal, weight, _, _ = events.measure(schedule.times, duration)
+    # A rare event far deeper than the rest is some other body's, and would draw the fit to itself.
+    typical = np.median(ratio(signal, weight))
+    foreign = signal > _FOREIGN_DEPTH * typical * weight + _FOREIGN_SIGMA * np.sqrt(weight)
+    if typical > 0 and 0 < foreign.mean() < _FOREIGN_SHARE:
+        schedule, depth = schedule.only(~foreign), typical
+    solution = _start(events, schedule, duration, depth, limb_darkening)
     if schedule.held:
         return _settle(events, solution)
     solution = _settle(events, solution)

@@ -58,7 +58,7 @@ def unfitted(posterior: Posterior, detection: Detection, lightcurve: LightCurve)
         duration_hours=24 * duration,
         duration_err_hours=24 * duration * stretch_width,
         depth_ppm=1e6 * detection.depth,
-        depth_err_ppm=1e6 * detection.depth / detection.snr if detection.snr > 0 else math.nan,
+        depth_err_ppm=weight.sum() ** -0.5,
     )
     return Assessment(fit, Verdict(disposition="not_significant"), transits)
 
@@ -99,15 +99,31 @@ def assess(
         deeper = int(odd_even.odd_depth_ppm > odd_even.even_depth_ppm)
         others = solution.depths.only(solution.schedule.numbers % 2 != deeper)
         has_companion = others.widened().snr > SIGNIFICANT
-        if has_companion or 2 * solution.schedule.period <= posterior.prior.highest_period:
-            doubled = replace(solution.schedule, free=False).from_transit(deeper, 2)
-            solution = fit(
-                replace(doubled, delays=doubled.delays * bool(doubled.frequency)), solution
-            )
-            odd_even = odd_even if has_companion else binaries.odd_and_even(solution)
+        doubled = replace(solution.schedule, free=False).from_transit(deeper, 2)
+        solution = fit(replace(doubled, delays=doubled.delays * bool(doubled.frequency)), solution)
+        odd_even = odd_even if has_companion else binaries.odd_and_even(solution)
     elif np.count_nonzero(solution.depths.weight) <= 2:
         odd_even = replace(odd_even, odd_even_depth_sigma=math.nan)
-    return _weigh(replace(posterior, jitter=Jitter()), detection, lightcurve, solution, odd_even)
+    posterior = replace(posterior, jitter=Jitter())
+    assessment = _weigh(posterior, detection, lightcurve, solution, odd_even)
+    period, slack = assessment.fit.period_days, assessment.fit.period_err_days
+    inside = (
+        posterior.prior.lowest_period - slack <= period <= posterior.prior.highest_period + slack
+    )
+    if inside or held or assessment.verdict.disposition == "eclipsing_binary":
+        return assessment
+    # The row stays at the search's period, and names the one that the fit would rather have.
+    bound = assess(posterior, detection, lightcurve, held=True)
+    flags = ",".join(
+        dict.fromkeys([*filter(None, bound.verdict.flags.split(",")), "ambiguous_period"])
+    )
+    verdict = replace(
+        assessment.verdict,
+        flags=flags,
+        allowed_periods_days=f"{period:.5f}",
+        allowed_period_probabilities="1",
+    )
+    return replace(bound, verdict=verdict, eclipses=assessment.eclipses)
 
 
 def _weigh(
@@ -149,6 +165,8 @@ def _weigh(
     )
     # A close binary varies at its own period, so it also explains what a variable star does.
     ln_binary += max(ln_variability + math.log(_VARYING_BINARY), 0)
+    # Defects come in any size, and at any phase of the spacecraft's cycle.
+    ln_defects += max(ln_binary, 0) * (ln_defects > 0)
 
     shares = np.maximum(depths.each_snr, 0) ** 2
     shares /= max(shares.sum(), 1.0)

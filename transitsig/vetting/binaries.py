@@ -16,6 +16,7 @@ _LN_SIZE_SPREAD = 0.15
 _STAR_SIZED, _PLANET_SIZED = 0.35, 0.03
 SLOWEST_ORBIT = 1.5  # an eccentric planet's duration over a circular one's
 _TYPICAL_RADIUS, _LN_RADIUS_SPREAD = 0.9, 0.45  # of a star that nothing is known of
+_LN_DENSITY_SLACK = 0.6  # from eccentric orbits
 _LN_OCCAM = 2.0  # what a binary pays for the free size of each of its signs
 _LN_SUREST = 40.0  # no sign counts for more, since no model of real data is that good
 _BLEND_PIXELS = 1.5
@@ -79,7 +80,11 @@ def chance_of_planet_size(radius_ratio: np.ndarray, density: np.ndarray, star: S
     radius = radius * np.maximum((own / density) ** (1 / 3) / slack, 1)
     spread = math.hypot(star.ln_radius_err if known else _LN_RADIUS_SPREAD, _LN_SIZE_SPREAD)
     ln_room = np.log(LARGEST_PLANET / (radius_ratio * radius * EARTH_RADII_PER_SUN))
-    return float(ndtr(ln_room / spread).mean())
+    # A large body that grazes must pass quickly, which takes a denser star than this one may be.
+    too_dense = np.clip(np.log(density / own), 0, 10) / math.hypot(
+        star.ln_density_err, _LN_DENSITY_SLACK
+    )
+    return float(np.average(ndtr(ln_room / spread), weights=1 / (1 + too_dense**2 / 3) ** 2))
 
 
 def ln_size_odds(small: float) -> float:

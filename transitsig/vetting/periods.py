@@ -4,6 +4,7 @@ import numpy as np
 
 from transitsig.core.arrays import Booleans, Floats, ln_sum
 from transitsig.detect.posterior import Posterior, periodic
+from transitsig.detect.prior import UNEXPECTED
 from transitsig.events.matched_filter import Events
 from transitsig.fit.solution import Solution
 
@@ -56,9 +57,9 @@ def allowed_periods(posterior: Posterior, solution: Solution) -> tuple[Floats, F
     # Strong transits that two periods share fit them alike, up to the template's own faults.
     energy = np.maximum(trains.snr, 0) ** 2 / 2
     energy /= max(1.0, energy.max() / 450)
-    ln_prior = trains.ln_prior - np.log(counts)
-    if not np.isfinite(ln_prior[counts == orbits]).all():
-        ln_prior = -2 * np.log(periods) - np.log(counts)
+    # Whatever the limits of the search: even in ln(period) and in epoch, with the star's durations.
+    ratio = np.log(duration / posterior.plan.star.central_duration(periods))
+    ln_prior = np.log((posterior.plan.ratio.pdf(ratio) + UNEXPECTED) / periods**2 / counts)
     ln_posterior = energy + ln_prior
     chance = np.exp(ln_posterior - ln_sum(ln_posterior))
     kept = (chance > _LEAST_PROBABILITY) | (counts == orbits)

@@ -18,6 +18,7 @@ from transitsig.stats.significance import log_p_from_false_alarms, sigma_from_lo
 _DURATION_FACTORS = (1.0, 0.5, 2.0)
 _TRIALS_PER_DURATION = 10  # independent dips tried in one duration's worth of phase
 _CLOSEST_PHASE, _RINGING = 0.2, 3.0  # the second is in durations
+_ROOM_FOR_PHASE_CURVE = 5  # durations
 _LEAST_COVERAGE = 0.3
 _WORTH_REFINING = 3.0  # SNR
 _STRAY_TRANSITS = 0.02  # chance that a star shows one transit of some other body
@@ -47,7 +48,8 @@ def other_features(rest: Posterior, solution: Solution) -> tuple[Feature, Featur
     events, period, duration = rest.events, solution.schedule.period, solution.duration
     starts = every_orbit(events, solution.schedule).times
     trials = 2 * _TRIALS_PER_DURATION * period / duration
-    places, roughness, bump = [(0.0, 0.5, duration, 2.0)], 1.0, Feature()
+    places, bump = [(0.0, 0.5, duration, 2.0)], Feature()
+    around = np.empty(0), np.empty(0)
     for factor in _DURATION_FACTORS:
         length = min(max(factor * duration, events.series.step), events.tables.durations[-1])
         phase, snr = _fold(rest, starts, period, length, (duration + length) / 2)
@@ -58,16 +60,34 @@ def other_features(rest: Posterior, solution: Solution) -> tuple[Feature, Featur
         if apart.any():
             places.append((snr[apart].max(), phase[apart][snr[apart].argmax()], length, trials))
         if factor == 1:
-            # A star that varies at this period makes the whole fold rougher than noise would.
-            independent = len(snr) * (phase[1] - phase[0] if len(snr) > 1 else 0) * period / length
-            spread = 1.48 * np.median(abs(snr - np.median(snr)))
-            roughness = max(spread / (1 + 1 / math.sqrt(independent + 1e-9)), 1.0)
-            bump = _measure(events, starts, period, phase[snr.argmin()], length, trials, 1.0, -1)
+            around = phase, snr
+            bump = _measure(events, starts, period, phase[snr.argmin()], length, trials, around, -1)
     dips = [
-        _measure(events, starts, period, *place[1:], roughness, 1)
+        _measure(events, starts, period, *place[1:], around, 1)
         for place in (places[0], max(places, key=lambda place: place[0]))
     ]
     return min(dips, key=lambda dip: dip.ln_chance), bump
+
+
+def _background(fold: tuple[Floats, Floats], phase: float, width: float) -> tuple[float, float]:
+    """The SNR that the rest of the fold leads one to expect at this phase, and its scatter.
+
+    A star that varies at this period makes the fold rougher than noise would. Two harmonics of
+    that are a phase curve, and can be foretold.
+    """
+    phases, snr = (each[abs(fold[0] - phase) > width] for each in fold)
+    independent = len(snr) * (fold[0][1] - fold[0][0]) / width if len(snr) > 1 else 0.0
+    if independent < 1:
+        return 0.0, 1.0
+    level = np.median(snr)
+    expected, spread = 0.0, 1.48 * np.median(abs(snr - level))
+    if independent > _ROOM_FOR_PHASE_CURVE and spread > 1.5:
+        angle = 2 * np.pi * np.append(phases, phase)[:, None] * [1, 2]
+        waves = np.column_stack([np.ones(len(angle)), np.cos(angle), np.sin(angle)])
+        curve = waves @ np.linalg.lstsq(waves[:-1], snr)[0]
+        left = 1.48 * np.median(abs(snr - curve[:-1])) * math.sqrt(independent / (independent - 4))
+        expected, spread = (max(curve[-1], 0.0), left) if left < spread else (expected, spread)
+    return float(expected), max(float(spread) / (1 + 1 / math.sqrt(independent)), 1.0)
 
 
 def _fold(
@@ -91,7 +111,7 @@ def _measure(
     phase: float,
     duration: float,
     trials: float,
-    roughness: float,
+    fold: tuple[Floats, Floats],
     sign: int,
 ) -> Feature:
     times = starts + phase * period
@@ -118,15 +138,20 @@ def _measure(
     if sign > 0 and abs(phase - 0.5) * period > duration:
         signal, weight, _, _ = events.measure(starts + (1 - phase) * period, duration)
         mirrored = max(signal.sum() / math.sqrt(weight.sum() + 1e-30), 0.0)
+    expected, roughness = _background(fold, phase, duration / period) if sign > 0 else (0.0, 1.0)
     feature = Feature(float(phase), float(duration), widened.mean, widened.error)
 
     def ln_chance(snr: float) -> float:
         return log_p_from_false_alarms(
-            float(log_ndtr((mirrored - snr) / roughness)) + math.log(trials)
+            float(log_ndtr((max(mirrored, expected) - snr) / roughness)) + math.log(trials)
         )
 
     # One event on its own may be another body's transit, which lands at phase 0.5 only by luck.
     luck = min(4 * max(duration / period, 0.005), 1.0) if trials <= 2 else 1.0
-    repeated = ln_chance(min(widened.snr, 2.5 * depths.without_strongest().snr))
-    lone = max(ln_chance(widened.snr), math.log(_STRAY_TRANSITS * luck))
-    return replace(feature, snr=widened.snr / roughness, ln_chance=min(repeated, lone))
+    repeated = min(widened.snr, 2.5 * depths.without_strongest().snr)
+    # Another planet at twice the period shows in every other orbit only.
+    halves = [depths.only(seen.nonzero()[0] % 2 == parity) for parity in (0, 1)]
+    if min(half.weight.sum() for half in halves) > weight.sum() / 4:
+        repeated = min(repeated, 3 * min(half.snr for half in halves) + 1)
+    lone = max(ln_chance(widened.snr), math.log(_STRAY_TRANSITS * luck)) if len(times) < 3 else 0.0
+    return replace(feature, snr=widened.snr / roughness, ln_chance=min(ln_chance(repeated), lone))

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from transitsig import Settings, search
 from transitsig.core.transit import Ephemeris
 from transitsig.detect.posterior import Posterior
 from transitsig.events.cleaning import events_of
 from transitsig.pipeline import plan_search, search_lightcurve, whiten
-from transitsig.simulation import MISSIONS, make_planet
+from transitsig.simulation import MISSIONS, make_planet, simulate
 
 CADENCE = MISSIONS["kepler"].cadence
 
@@ -62,6 +63,18 @@ def rows_of(simulation, **options):
     return result_of(simulation, **options).candidates
 
 
+def full_frames(seed, minutes=30, **star):
+    """A sector of TESS's full frames, which is quick enough to search by the hundred."""
+    return simulate("tess", cadence_seconds=60 * minutes, seed=seed, **star)
+
+
+def with_snr(star, period, snr, epoch, **orbit):
+    """A planet that would have this SNR if the star had only its white noise."""
+    planet = make_planet(period, 1000, epoch, **orbit)
+    dip = planet.flux(star.time, star.mission.cadence)
+    return make_planet(period, 1000 * snr * star.white / np.linalg.norm(dip), epoch, **orbit)
+
+
 def search_arrays(simulation, **options):
     """The public search of a Sun-like star's times and fluxes."""
     return search(simulation.arrays, Settings(**{"threads": 1, "stellar_density": 1} | options))
@@ -69,6 +82,30 @@ def search_arrays(simulation, **options):
 
 def significant(rows):
     return rows[rows["disposition"] != "not_significant"]
+
+
+def planets_in(rows):
+    return rows[rows["disposition"] == "candidate"]
+
+
+def assert_alone(rows, period):
+    """The only candidate, which has this period."""
+    assert list(planets_in(rows)["period_days"]) == [pytest.approx(period, rel=4e-3)], summary(rows)
+    return planets_in(rows)[0]
+
+
+def assert_share(outcomes, least):
+    """Of seeded draws that come out right. Each outcome is an empty string, or what went wrong."""
+    wrong = [f"draw {draw}:\n{each}" for draw, each in enumerate(outcomes) if each]
+    assert len(wrong) <= (1 - least) * len(outcomes) + 1e-9, "\n".join(
+        [f"{len(wrong)} of {len(outcomes)} are wrong", *wrong[:4]]
+    )
+
+
+def unless_alone(rows, period):
+    """An outcome for `assert_share`: right if the only candidate has this period."""
+    right = list(planets_in(rows)["period_days"]) == [pytest.approx(period, rel=4e-3)]
+    return "" if right else f"{period=:.4f}\n{summary(rows)}"
 
 
 def ephemeris_of(row):

@@ -1,7 +1,7 @@
 """Planetless stars that mislead a search. Each is a function of a seed."""
 
 import numpy as np
-from core_samples import changed, observed
+from core_samples import changed, full_frames, observed
 
 from transitsig.simulation import simulate
 
@@ -108,6 +108,26 @@ def scattered_light(seed):
     glare = decays(star.time, np.r_[gap_sides(star.time)[0], star.time[-1]], 1, -0.8)
     wave = 4e-3 * (np.sin(2 * np.pi * (star.time + rng.random())) - 0.5)
     return changed(star, glare * (wave + rng.normal(0, 3 * star.white, len(glare))))
+
+
+def sector_with_dropouts(seed):
+    star, rng = full_frames(seed), np.random.default_rng([seed, 1])
+    sizes, lifetimes = rng.uniform(6e-4, 2e-3, 4), rng.uniform(0.05, 0.4, 4)
+    return changed(star, decays(star.time, rng.choice(star.time, 4), -sizes, lifetimes))
+
+
+def sector_with_ramps(seed):
+    """At both ends of both orbits."""
+    star, rng = full_frames(seed), np.random.default_rng([seed, 1])
+    edges = np.r_[star.time[0], *gap_sides(star.time), star.time[-1]]
+    lifetimes = rng.uniform(0.05, 0.3, 4) * [1, -1, 1, -1]
+    return changed(star, decays(star.time, edges, rng.normal(0, 1e-3, 4), lifetimes))
+
+
+def sector_with_flares(seed):
+    star, rng = full_frames(seed, rotation_days=3.3), np.random.default_rng([seed, 1])
+    sizes, lifetimes = 4e-4 * (1 + rng.pareto(1.5, 20)), rng.uniform(0.01, 0.06, 20)
+    return changed(star, decays(star.time, rng.choice(star.time, 20), sizes, lifetimes))
 
 
 def dump_times(time):

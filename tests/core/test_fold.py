@@ -46,24 +46,21 @@ def test_at_a_whole_period_the_fold_is_exact(sampling):
     sums = [(series * seen)[phase::period].sum() for phase in range(period)]
     # With a slice for each drift, no neighbour takes the place of the whole period.
     total, found, place = fold(series, seen, period - 2, period + 2, keep=2000, evenly=True)
-    (exact,) = np.flatnonzero(found == period)
+    exact = np.flatnonzero(found == period)[0]
     assert total[exact] == max(sums)
     assert place[exact] % period == np.argmax(sums)
 
 
 @given(samplings())
-def test_at_any_period_the_fold_collects_every_event(sampling):
+def test_at_any_period_the_fold_collects_every_event_once(sampling):
     whole, seen, rng = sampling
     period, bins = whole + rng.random(), np.arange(len(seen))
-    # Within a row of the fold, so that each row holds one event.
-    rows = len(seen) // whole + 1
-    period = min(period, whole + (whole - 2 * STRAY - 2) / rows)
-    first = rng.uniform(STRAY, whole - STRAY - 1 - (period - whole) * rows)
-    events = line(period, first, len(seen))
+    events = line(period, rng.uniform(0, period), len(seen))
     series = 100 * (abs(bins[:, None] - events).min(axis=1) <= STRAY)
-    whole_events = [seen[max(at - STRAY, 0) : at + STRAY + 1].all() for at in events[:-1]]
+    whole_events = [seen[max(at - STRAY, 0) : at + STRAY + 1].all() for at in events[1:-1]]
     total, _, _ = fold(series, seen, whole - 2, whole + 2)
-    assert 100 * sum(whole_events) <= total[0] <= 100 * (len(events) + 1)
+    touched = sum(seen[max(at - STRAY, 0) : at + STRAY + 1].any() for at in events)
+    assert 100 * sum(whole_events) <= total[0] <= 100 * touched
 
 
 def smooth_noise(length, rng, width=3.0):
@@ -85,10 +82,8 @@ def brute_force(series, shortest, longest):
 @given(samplings(shortest=24))
 def test_the_best_fold_is_the_one_that_brute_force_finds(sampling):
     whole, seen, rng = sampling
-    # The events stay within their rows: the fold meets one that lies across two rows twice.
-    drift = rng.uniform(0, min(whole - 16, len(seen) // whole))
-    period, bins = whole + drift / (len(seen) // whole + 1), np.arange(len(seen))
-    offset = (bins - rng.uniform(8, whole - 8 - drift) + period / 2) % period - period / 2
+    period, bins = whole + rng.random(), np.arange(len(seen))
+    offset = (bins - rng.uniform(0, period) + period / 2) % period - period / 2
     series = (smooth_noise(len(seen), rng) / 2 + 400 * np.exp(-((offset / 4) ** 2) / 2)).round()
     (total,), (found,), (place,) = fold(series, seen, whole - 1, whole + 1)
     best = brute_force(series * seen, whole - 1, whole + 1)

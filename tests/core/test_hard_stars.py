@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from core_samples import changed, rows_for, search_arrays, significant, summary
+from scipy import stats
 
 from transitsig import Settings, search
 from transitsig.results.simulated_fits import write_simulation
@@ -81,6 +82,18 @@ def test_defects_are_significant_no_more_often_than_alpha(kind):
     stars = map(getattr(hard_stars, kind), range(2, 22))
     p_values = [arrays_search(star, max_candidates=1)["p_value"][0] for star in stars]
     assert np.less(p_values, 0.01).sum() <= 2  # a true p-value fails this once in a thousand
+
+
+@pytest.mark.parametrize("kind", ["dropouts", "ramps", "flares"])
+def test_the_tail_of_the_p_value_holds_on_many_sectors_with_defects(kind):
+    """200 stars show a rate that is five times too high at 0.01, or twice at 0.1."""
+    stars = map(getattr(hard_stars, f"sector_with_{kind}"), range(200))
+    p_values = [
+        search_arrays(s, max_candidates=1).tables["candidates"]["p_value"][0] for s in stars
+    ]
+    for level in (1e-4, 0.01, 0.1):
+        below = int(np.less(p_values, level).sum())
+        assert stats.binomtest(below, 200, level, "greater").pvalue > 0.001, (level, below)
 
 
 @pytest.mark.parametrize("kind", [*DEFECTS, "flare_star", "scattered_light", "momentum_dumps"])

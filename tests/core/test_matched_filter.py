@@ -45,17 +45,19 @@ def true_power(star, bins):
 class KnownNoise:
     """One series, with the filter for its true spectrum and the dense inverse of its covariance."""
 
-    def __init__(self, star, cadences):
+    def __init__(self, star, cadences, errors=None):
         # The noise model lets the flux jump across a long gap, as it does after a downlink.
         piece = np.cumsum(np.diff(cadences, prepend=0) > LONGEST_BRIDGED_GAP + 1)
         matrix = covariance(star, cadences[:, None] - cadences) * (piece[:, None] == piece)
+        if errors is not None:  # in units of a good point's
+            matrix += WHITE**2 * np.diag(errors**2 - 1)
         self.time, self.inverse = cadences * CADENCE, linalg.inv(matrix, assume_a="pos")
         draws = np.random.default_rng(0).normal(size=len(cadences))
         self.flux = linalg.cholesky(matrix, lower=True) @ draws
-        lightcurve = LightCurve("", (Segment(self.time, self.flux, CADENCE),))
+        lightcurve = LightCurve("", (Segment(self.time, self.flux, CADENCE, flux_err=errors),))
         noise, self.plan = whiten(lightcurve, GAUSSIAN), plan_search(lightcurve, GAUSSIAN)
         (learned,) = noise.spectra
-        spectrum = replace(learned, power=true_power(star, len(learned.power)))
+        spectrum = replace(learned, power=true_power(star, len(learned.power)), white=WHITE**2)
         self.noise = replace(noise, spectra=(spectrum,))
 
     def on_bins(self, values):
@@ -85,12 +87,14 @@ def with_gaps(star):
     return KnownNoise(star, CADENCES)
 
 
+@pytest.mark.parametrize("noisy", [0, 0.15], ids=["equal errors", "some noisy points"])
 @pytest.mark.parametrize("star", STARS)
-def test_weighing_agrees_with_a_dense_inverse(star):
+def test_weighing_agrees_with_a_dense_inverse(star, noisy):
     rng = np.random.default_rng(1)
     kept = rng.random(1200) > 0.05
     kept[400:410] = kept[700:740] = False
-    known = KnownNoise(star, np.flatnonzero(kept))
+    errors = np.where(rng.random(1200) < noisy, rng.uniform(1.5, 10, 1200), 1)[kept]
+    known = KnownNoise(star, np.flatnonzero(kept), errors)
     seen = known.noise.bins.observed
     for vector in (known.flux, rng.normal(size=len(known.flux))):
         weighted, dense = (

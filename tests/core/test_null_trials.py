@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from astropy.table import vstack
-from core_samples import changed, search_arrays
+from core_samples import changed, full_frames, search_arrays
 from scipy import stats
 
 from transitsig.simulation import make_planet, simulate
@@ -44,12 +44,13 @@ def test_trials_change_nothing_else_and_are_off_by_default(star, rows):
 @pytest.fixture(scope="module")
 def on_noise():
     options = {"period_min": 2, "null_trials": TRIALS, "max_candidates": 1}
-    return vstack([search_arrays(noise(seed), **options).candidates for seed in range(12)])
+    stars = (full_frames(seed, outlier_fraction=0) for seed in range(80))
+    return vstack([search_arrays(star, **options).candidates for star in stars])
 
 
 def test_a_peak_that_a_trial_beats_gets_no_bound(on_noise):
     beaten = on_noise["p_value_empirical"] > 1.5 / (TRIALS + 1)
-    assert beaten.sum() >= 8
+    assert beaten.sum() >= 60
     assert list(on_noise["p_value_empirical_is_bound"]) == list(~beaten)
 
 
@@ -64,6 +65,25 @@ def test_on_noise_a_trial_beats_a_peak_as_often_as_its_p_value_says(on_noise):
 
 
 def test_the_p_values_of_a_whole_search_are_uniform_on_gaussian_noise():
-    rows = [search_arrays(noise(seed), max_candidates=1).candidates[0] for seed in range(200, 240)]
+    """400 stars show a p-value that is off by a factor of two, at 0.1 or in the bulk."""
+    stars = (full_frames(seed, outlier_fraction=0) for seed in range(200, 600))
+    rows = [search_arrays(star, max_candidates=1).tables["candidates"][0] for star in stars]
     for name in ("p_value", "p_value_gaussian"):
-        assert stats.kstest([row[name] for row in rows], "uniform").pvalue > 0.001, name
+        p_values = np.array([row[name] for row in rows])
+        assert stats.kstest(p_values, "uniform").pvalue > 0.001, name
+        for level in (0.01, 0.1):
+            below = int((p_values < level).sum())
+            assert stats.binomtest(below, len(rows), level).pvalue > 0.001, (name, level)
+    assert min(row["sigma"] for row in rows) == 0
+
+
+def test_the_significant_trials_are_listed_with_their_verdicts():
+    result = search_arrays(full_frames(0), null_trials=40, alpha=0.3, max_candidates=1)
+    (row,), listed = result.candidates, result.table("null_signals")
+    assert 0 < len(listed) == row["null_trials_significant"] < 40
+    assert (listed["disposition"] == "candidate").sum() == row["null_trials_candidates"]
+    assert set(listed["disposition"]) <= {"candidate", "false_alarm", "eclipsing_binary"}
+    assert (np.diff([0, *listed["trial"], 41]) > 0).all()
+    assert (listed["p_value"] < 0.3).all()
+    assert (listed["depth_ppm"] > 0).all()
+    assert not len(search_arrays(full_frames(0)).table("null_signals"))

@@ -11,7 +11,10 @@ from transitsig.detect.selection import best_detection
 from transitsig.simulation import simulate
 
 STARS, PLANETS_EACH = 10, 20
-MISSIONS = {"kepler": ({"days": 180}, {"period_min": 2}), "tess": ({}, {})}
+MISSIONS = {
+    "kepler": ({"days": 180}, {"period_min": 2, "period_max": 90}),
+    "tess": ({}, {"period_min": 0.5, "period_max": 13.2}),
+}
 
 
 def exhaustive_search(events, plan, time):

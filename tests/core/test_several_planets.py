@@ -26,7 +26,10 @@ KNOWN = (STRONG.period, STRONG.epoch, 24 * STRONG.duration)
 
 @pytest.fixture(scope="module")
 def star():
-    return simulate("kepler", days=360, seed=1)
+    """One of the 99 stars in 100 that have no significant peak by chance."""
+    star = simulate("kepler", days=360, seed=2)
+    assert list(search_arrays(star).candidates["disposition"]) == ["not_significant"]
+    return star
 
 
 @pytest.fixture(scope="module")

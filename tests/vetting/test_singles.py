@@ -44,9 +44,14 @@ def test_dropouts_steps_and_flares_are_not_listed(kepler, direction, decay, size
 
 
 def test_transit_shaped_bumps_discredit_a_dip_like_them(kepler):
-    bumps = sum(dip(kepler, time, -6e-4) for time in (150.0, 210.0, 360.0, 420.0))
-    assert len(kepler.singles(dip(kepler, 300.0, 6e-4))) == 1
-    assert kepler.singles(dip(kepler, 300.0, 6e-4) + bumps) == ()
+    def singles(*events):
+        time, flux = simulate("kepler", days=370, seed=1).arrays
+        flux = flux - sum(depth * template(time - at, 0.5, kepler.exposure) for at, depth in events)
+        return transitsig.search((time, flux), stellar_density=1).table("single_transits")
+
+    bumps = [(time, -6e-4) for time in (150.0, 210.0, 360.0, 420.0)]
+    assert len(singles((300.0, 6e-4))) == 1
+    assert len(singles((300.0, 6e-4), *bumps)) == 0
 
 
 def test_several_single_transits_do_not_discredit_one_another(kepler):

@@ -1,0 +1,33 @@
+"""The hand-written vector loops against NumPy."""
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from transitsig.core.vectors import dot
+
+
+@numba.njit
+def compiled_dot(left, left_at, right, right_at, count):
+    return dot(left, left_at, right, right_at, count)
+
+
+@given(st.integers(0, 9), st.integers(0, 9), st.integers(0, 150), st.integers(0, 2**16))
+@example(0, 0, 0, 0)
+def test_dot_is_numpys_and_reads_nothing_beyond_its_terms(left_at, right_at, count, seed):
+    rng = np.random.default_rng(seed)
+    terms = rng.normal(size=(2, count)) * 10 ** rng.uniform(-3, 3, (2, count))
+    left, right = np.full((2, count + 40), np.nan)
+    left[left_at:][:count], right[right_at:][:count] = terms
+    rounding = 1e-14 * abs(terms[0]) @ abs(terms[1])
+    assert (
+        abs(compiled_dot(left, left_at, right, right_at, count) - terms[0] @ terms[1]) <= rounding
+    )
+
+
+@pytest.mark.parametrize("array", [np.ones(8)[::2], np.ones(4, "f4")], ids=["strided", "float32"])
+def test_dot_refuses_arrays_that_it_would_misread(array):
+    with pytest.raises(numba.TypingError):
+        compiled_dot(array, 0, np.ones(4), 0, 4)

@@ -172,7 +172,7 @@ def _compare(
         if again.p_value < _SURE:
             return alone, again
         if proposal is best and real:
-            return alone, again.with_significance_of(max(best, again, key=attrgetter("p_value")))
+            return alone, again if again.snr < best.snr / 2 else again.with_significance_of(best)
     return posterior, best
 
 

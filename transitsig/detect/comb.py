@@ -36,7 +36,7 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
     unit = spectrum.frequency[1]
     lowest = max(1 / plan.period_max / unit, 3 * _LINE_WIDTH)
     teeth, place = _best_comb(
-        spectrum.power > spectrum.continuum, lowest, 1 / plan.period_min / unit
+        spectrum.power > spectrum.continuum, lowest, 1 / posterior.prior.lowest_period / unit
     )
     if teeth < _FEWEST_TEETH:
         return None
@@ -45,7 +45,7 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
     spectra = tuple(_without_comb(each, frequency) for each in noise.spectra)
     trusting = Events(replace(noise, spectra=spectra, outliers=0 * noise.outliers, empirical=False))
     slack = 1 + _LINE_WIDTH / teeth / place
-    shortest = max(1 / frequency / slack, plan.period_min)
+    shortest = max(1 / frequency / slack, posterior.prior.lowest_period)
     narrow = replace(
         plan,
         period_min=shortest,

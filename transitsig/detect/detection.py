@@ -59,7 +59,14 @@ class Detection:
         return Ephemeris(*self.template[:3].tolist())
 
     def with_significance_of(self, other: "Detection") -> "Detection":
-        names = "ln_false_alarms", "ln_bayes_factor", "p_value", "log10_p_value", "sigma"
+        names = (
+            "ln_false_alarms",
+            "ln_trials",
+            "ln_bayes_factor",
+            "p_value",
+            "log10_p_value",
+            "sigma",
+        )
         return replace(self, **{name: getattr(other, name) for name in names})
 
 

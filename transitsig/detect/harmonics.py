@@ -47,10 +47,7 @@ def against_variability(
 ) -> Rivalry:
     """`data` and `model` are C⁻¹x and C⁻¹m for a train m with this SNR and mᵀC⁻¹m."""
     folded = np.zeros((_PHASES + 1, 2))
-    # A variance that changes with time would leak power into the frequencies that count least.
-    steady = events.inverse_variance(duration)
-    steady = steady @ events.series.usable / events.series.usable.sum() / steady
-    _fold(events.series.time, 1 / period, data * steady, model * steady, folded)
+    _fold(events.series.time, 1 / period, data, model, folded)
     power = events.power_at(np.arange(1, _HARMONICS + 1) / period, duration)
     # Folding into bins lets this share of the quietest frequencies' power through.
     spectrum = events.noise.spectra[events.main_group]

@@ -21,6 +21,7 @@ from transitsig.events.matched_filter import Events
 _RARE_BELOW, _RARER_BEYOND = 0.3, 30.0  # days; far planets are common, but seldom transit
 _MISCATALOGUED = 0.03  # share of headers that tell nothing of the star
 UNEXPECTED = 0.003  # density in ln τ for durations that no orbit explains
+_GLITCH_CELL = 0.2  # durations, as a standard deviation
 _NODES, _PHASES = 32, 24
 _DURATION_NODES = (np.arange(24) + 0.5) / 24
 _LATTICE = (np.arange(_NODES * _PHASES) + 0.5) / (_NODES * _PHASES)
@@ -148,3 +149,9 @@ def ln_expected_volume(
 ) -> float:
     volume = 2 * np.pi * time_width**2 / spread
     return np.log(volume if prior.circular else volume * np.sqrt(2 * np.pi) * stretch_width)
+
+
+@subroutine
+def ln_glitch_volume(prior: Prior, duration: float, spread: float) -> float:
+    """For a train of strong events: p₀ counts a glitch once in so wide a cell, however sharp."""
+    return ln_expected_volume(prior, _GLITCH_CELL * duration, _GLITCH_CELL, spread)

@@ -11,7 +11,13 @@ from transitsig.core.columns import column
 from transitsig.core.compiled import kernel
 from transitsig.core.star import EARTH_RADII_PER_SUN
 from transitsig.detect.posterior import Posterior
-from transitsig.detect.prior import ln_expected_volume, ln_prior, nearest_allowed, peak_widths
+from transitsig.detect.prior import (
+    ln_expected_volume,
+    ln_glitch_volume,
+    ln_prior,
+    nearest_allowed,
+    peak_widths,
+)
 from transitsig.detect.train_kernel import Problem
 from transitsig.detect.window import sample_window
 from transitsig.events.kernels import DURATION_RATIO
@@ -21,11 +27,8 @@ _PERIODS, _PHASES = 24, 12
 _IMPACTS = np.array([0.2, 0.55, 0.72])[[0, 0, 1, 2]]  # even shares of 0 to 0.8, by their chords
 _SCATTER = ndtri((np.arange(10) + 0.5) / 10)
 _CENTRAL_DEPTH = 1.12  # over the radius ratio squared, for those impact parameters
-import os
-
 _FREE_PARAMETERS = 3  # each lets noise add one to SNR²
-_SNR_SPREAD = float(os.environ.get("SP", 1.1))  # the noise is itself only an estimate
-_LN_EXCESS_VOLUME = float(os.environ.get("EV", 0.0))
+_SNR_SPREAD = 1.1  # the noise is itself only an estimate
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def sensitivity(posterior: Posterior, alpha: float) -> dict[str, Floats]:
     needed = np.empty((_PERIODS, _PHASES))
     _threshold(
         posterior.problem, period, durations[:, 2].copy(), observed.reshape(needed.shape),
-        spread.reshape(needed.shape), math.log(-math.log1p(-alpha)) + _LN_EXCESS_VOLUME, needed,
+        spread.reshape(needed.shape), math.log(-math.log1p(-alpha)), needed,
     )  # fmt: skip
     snr = np.sqrt(np.maximum(needed**2 - _FREE_PARAMETERS, 1))[..., None] + _SNR_SPREAD * _SCATTER
     single = np.maximum(snr, 0.5) / np.sqrt(np.maximum(observed, 1)).reshape(*needed.shape, 1)
@@ -120,7 +123,12 @@ def _threshold(
                 energy = max(energy, 1.0)
                 widths = peak_widths(prior, table, energy)
                 ln_bayes = energy + ln_prior(prior, period, duration, table, spread[node, phase])
-                ln_bayes += ln_expected_volume(prior, widths[0], widths[1], spread[node, phase])
+                ln_volume = ln_expected_volume(prior, widths[0], widths[1], spread[node, phase])
+                if strong and len(tails.entries):
+                    ln_volume = max(
+                        ln_volume, ln_glitch_volume(prior, duration, spread[node, phase])
+                    )
+                ln_bayes += ln_volume
                 found = ln_bayes + np.log(4 * np.pi * energy) / 2 > -ln_false_alarms
                 low, high = (low, snr) if found else (snr, high)
             needed[node, phase] = np.sqrt(low * high) if high < 200 else np.inf

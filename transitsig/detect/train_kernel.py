@@ -9,6 +9,7 @@ from transitsig.core.compiled import kernel, routine, subroutine
 from transitsig.detect.prior import (
     Prior,
     ln_expected_volume,
+    ln_glitch_volume,
     ln_prior,
     nearest_allowed,
     peak_widths,
@@ -34,7 +35,7 @@ _UNEVEN_SHARE, _UNEVEN_SCATTER = 0.02, 0.5
 _ORDINARY_SNR = 3.5
 _BLOCK = 16
 
-_SELF_TAUGHT = 1.4  # the lines, outliers and running variance learn from a train as well
+_SELF_TAUGHT = 1.3  # the lines, outliers and running variance learn from a train as well
 
 
 class Trains(NamedTuple):
@@ -226,6 +227,8 @@ def measure_train(
     if observed >= 2:
         prior_here = ln_prior(prior, period, duration, below + upper, spread)
         ln_volume = ln_expected_volume(prior, time_width, stretch_width, spread)
+        if len(tails.entries) and strong == observed:
+            ln_volume = max(ln_volume, ln_glitch_volume(prior, duration, spread))
     out[0], out[1] = energy + prior_here + ln_volume, loudness + regained + prior_here + ln_volume
     out[2], out[3], out[4], out[5] = energy, prior_here, overlap / np.sqrt(information), depth
     out[6], out[7] = agreed * np.sqrt(information / max(seen, 1.0)), observed

@@ -6,8 +6,8 @@ import numpy as np
 
 from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel, routine
-from transitsig.events.kernels import DURATION_RATIO, template_integral
 from transitsig.core.vectors import dot
+from transitsig.events.kernels import DURATION_RATIO, template_integral
 from transitsig.noise.spectrum import Spectrum
 
 # Derivatives are taken across about the width of a marginal peak, in durations. Across less

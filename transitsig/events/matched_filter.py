@@ -164,8 +164,15 @@ class Events:
         """|Σ C⁻¹x exp(2πi f t)|² as noise makes it, on average; zero beyond the Nyquist limit."""
         weight = self.inverse_variance(duration) * self.series.usable
         counts = np.bincount(self.bins.group, weight, len(self.fishers))
+        # A variance that changes within a day mixes frequencies that far apart.
+        mixed = weight @ weight * self.series.usable.sum() / weight.sum() ** 2 - 1
+        frequencies = np.array([frequency, frequency + 1])
         return sum(
-            count * np.interp(frequency, spectrum.frequency, spectrum.inverse_power, right=0)
+            count
+            * (
+                [1, mixed]
+                @ np.interp(frequencies, spectrum.frequency, spectrum.inverse_power, right=0)
+            )
             for count, spectrum in zip(counts, self.noise.spectra, strict=True)
         )
 

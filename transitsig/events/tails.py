@@ -5,33 +5,14 @@ of the last two come from the star's own events, less those of the train that is
 on top of what any star is assumed to have.
 """
 
-import os
-from typing import NamedTuple
-
-import numpy as np
-
-from transitsig.core.arrays import Floats
-from transitsig.core.compiled import kernel, subroutine
-from transitsig.events.kernels import NEAR_GAP, OBSERVED_SHARE, Tables
-from transitsig.events.lone import LoneEvents, strong_snr
-from transitsig.events.tabulation import Entries
-from transitsig.noise.model import Noise
-
-
-def _k(name, default):
-    return float(os.environ.get(name, default))
-
-
-_ASSUMED_SHOULDER = _k("SH", 0.0006)  # its weight
-_ASSUMED_GLITCHES = _k("GL", 0.03)  # dips like a transit, on a star that shows none
-_GLITCHES_PER_DEFECT = _k("GD", 0.05)  # for each one masked, so many slip through
-_SHOULDER_DOUBT = _k("DB", 1.0)  # an excess counts as far as it passes so many Poisson errors
+_ASSUMED_SHOULDER = 0.0006  # its weight
+_ASSUMED_GLITCHES = 0.05  # dips like a transit, on a star that shows none
+_GLITCHES_PER_DEFECT = 0.05  # for each one masked, so many slip through
 # The spacecraft is unsettled around a gap: there the shoulder gains this weight, and glitches
 # are this much more common.
-_GAP_SHOULDER, _GAP_GLITCHES = _k("GS", 0.1), _k("GF", 12.0)
-
+_GAP_SHOULDER, _GAP_GLITCHES = 0.1, 12.0
 _GLITCH_CLUSTERING = 0.5  # the prior on their rate weighs as much as so many seen
-_COMPARABLE, _MANY = 0.5, 50  # far smaller glitches say nothing of how common large ones are
+_COMPARABLE, _MANY = 0.8, 50  # of a train's SNR; and a count beyond which nothing changes
 _GLITCH_SCALE = 5.0
 _GLITCH_SHARE = 0.27  # of the Cauchy tail that are strong dips
 _ENTRIES_PER_EVENT = 1.5
@@ -58,9 +39,10 @@ def learn_tails(
     _count(tables, entries, sums)
     count, near_gaps, shoulder = sums
     chance = count * _IN_CORE + near_gaps * _GAP_SHOULDER * _IN_SHOULDER
-    shoulder -= chance + _SHOULDER_DOUBT * np.sqrt(chance / 2)
     defects = np.count_nonzero(noise.defect[1:] > noise.defect[:-1])
     defects = max(defects - len(noise.bumps), 0)  # flares say nothing of dips
+    # An excess counts as far as it passes its own error. On a star with defects one is expected.
+    shoulder -= chance + np.sqrt(chance / 2) * (1 - defects / 2) / (1 + defects)
     strong = strong_snr(noise)
     return Tails(
         np.maximum(count, 20),
@@ -107,12 +89,10 @@ def tail_weights(
     """
     entries = between(tails.entries, below, upper)
     excess = max(between(tails.shoulder, below, upper) - _ENTRIES_PER_EVENT * own_shoulder, 0.0)
-    seen = 0
-    while (
-        seen < min(len(tails.glitches), own_strong + _MANY)
-        and tails.glitches[seen] > _COMPARABLE * size
-    ):
-        seen += 1
+    # Far smaller glitches say little of how common large ones are.
+    seen = 0.0
+    for glitch in tails.glitches[: own_strong + _MANY]:
+        seen += min(glitch / (_COMPARABLE * size + 1e-9), 1.0) ** 6
     glitches = tails.assumed_glitches + max(seen - own_strong, 0)
     ln_company = 0.0
     for earlier in range(1, own_strong):

@@ -83,13 +83,12 @@ def find_swing(schedule: Schedule, delays: Measurements, exposure: float) -> Fit
     information[4, 4] += frequency**-2  # a part of one cycle leaves its length open
     covariance = np.linalg.inv(information + 1e-9 * np.diag(np.diag(information)))
     swing = Swing.of_terms(sine, cosine, frequency, schedule.epoch)
-    along, across = np.array([[sine, cosine], [-cosine, sine]]) / swing.amplitude
+    along = np.array([sine, cosine]) / swing.amplitude
+    turn = np.array([cosine, -sine, math.atan2(cosine, sine) * swing.amplitude**2 / frequency])
+    turn *= swing.period / (2 * np.pi * swing.amplitude**2)
     errors = (
         math.sqrt(along @ covariance[2:4, 2:4] @ along),
         math.sqrt(covariance[4, 4]) / frequency**2,
-        math.sqrt(across @ covariance[2:4, 2:4] @ across)
-        / swing.amplitude
-        * swing.period
-        / (2 * np.pi),
+        math.sqrt(turn @ covariance[2:, 2:] @ turn),
     )
     return FittedSwing(swing, errors, np.array(line), covariance[:2, :2])

@@ -19,6 +19,7 @@ _DURATION_FACTORS = (1.0, 0.5, 2.0)
 _TRIALS_PER_DURATION = 10  # independent dips tried in one duration's worth of phase
 _CLOSEST_PHASE, _RINGING = 0.2, 3.0  # the second is in durations
 _ROOM_FOR_PHASE_CURVE = 5  # durations
+_NOTCHED = 0.25  # share of D that is left
 _LEAST_COVERAGE = 0.3
 _WORTH_REFINING = 3.0  # SNR
 _STRAY_TRANSITS = 0.02  # chance that a star shows one transit of some other body
@@ -61,7 +62,13 @@ def other_features(rest: Posterior, solution: Solution) -> tuple[Feature, Featur
             places.append((snr[apart].max(), phase[apart][snr[apart].argmax()], length, trials))
         if factor == 1:
             around = phase, snr
-            bump = _measure(events, starts, period, phase[snr.argmin()], length, trials, around, -1)
+            # Bumps on both sides alike are a filter's answer to the transit.
+            uneven = snr - np.minimum(np.interp(1 - phase, phase, snr), 0) * (
+                abs(phase - 0.5) > 0.2
+            )
+            bump = _measure(
+                events, starts, period, phase[uneven.argmin()], length, trials, around, -1
+            )
     dips = [
         _measure(events, starts, period, *place[1:], around, 1)
         for place in (places[0], max(places, key=lambda place: place[0]))
@@ -120,24 +127,34 @@ def _measure(
     if not seen.any():
         return Feature()
     times, signal, weight = times[seen], sign * signal[seen], weight[seen]
+    spectrum = events.noise.spectra[events.main_group]
+    if trials <= 2 and (spectrum.power > spectrum.continuum).any():
+        # A deep secondary has been learned as lines. Only the whole train's D knows of those.
+        train = events.train(times, duration)
+        exact = train @ events.weigh(train, duration)
+        if 0 < exact < _NOTCHED * weight.sum():
+            snr = signal.sum() / math.sqrt(exact)
+            return Feature(
+                phase, duration, signal.sum() / exact, exact**-0.5, snr, float(log_ndtr(-snr / 2))
+            )
     if signal.sum() > _WORTH_REFINING * math.sqrt(weight.sum()):
         if trials > 2 or signal.sum() > 3 * _WORTH_REFINING * math.sqrt(weight.sum()):
             steps = np.linspace(-1, 1, 7)
             shifts, lengths = 0.2 * duration * steps[:, None], duration * 1.4**steps
             signals, weights, _, _ = events.measure(times + shifts[..., None], lengths[:, None])
-            snr = sign * signals.sum(axis=2) / np.sqrt(weights.sum(axis=2) + 1e-30)
-            best = np.unravel_index(snr.argmax(), snr.shape)
+            snrs = sign * signals.sum(axis=2) / np.sqrt(weights.sum(axis=2) + 1e-30)
+            best = np.unravel_index(snrs.argmax(), snrs.shape)
             phase, duration = phase + shifts[best[0], 0] / period, lengths[best[1]]
             times, signal, weight = times + shifts[best[0], 0], sign * signals[best], weights[best]
         train = events.train(times, duration)
         weight = weight * (train @ events.weigh(train, duration)) / weight.sum()
     depths = Measurements(ratio(signal, weight), weight, np.ones((len(signal), 1)))
     widened = depths.widened()
-    # What the transit's model misses rings on both sides of it, and a secondary is on one.
+    # What the transit's model misses rings on both sides of it, and a feature is on one.
     mirrored = 0.0
-    if sign > 0 and abs(phase - 0.5) * period > duration:
+    if abs(phase - 0.5) * period > duration:
         signal, weight, _, _ = events.measure(starts + (1 - phase) * period, duration)
-        mirrored = max(signal.sum() / math.sqrt(weight.sum() + 1e-30), 0.0)
+        mirrored = max(sign * signal.sum() / math.sqrt(weight.sum() + 1e-30), 0.0)
     expected, roughness = _background(fold, phase, duration / period) if sign > 0 else (0.0, 1.0)
     feature = Feature(float(phase), float(duration), widened.mean, widened.error)
 
@@ -154,4 +171,6 @@ def _measure(
     if min(half.weight.sum() for half in halves) > weight.sum() / 4:
         repeated = min(repeated, 3 * min(half.snr for half in halves) + 1)
     lone = max(ln_chance(widened.snr), math.log(_STRAY_TRANSITS * luck)) if len(times) < 3 else 0.0
-    return replace(feature, snr=widened.snr / roughness, ln_chance=min(ln_chance(repeated), lone))
+    return replace(
+        feature, snr=(widened.snr - mirrored) / roughness, ln_chance=min(ln_chance(repeated), lone)
+    )

@@ -33,7 +33,8 @@ def suspect_events(
     last = (observed[1:] - observed[:-1] > _LONG_GAP + events.series.spacing.max()).nonzero()[0]
     edges = observed[np.sort(np.concatenate([[0, len(observed) - 1], last, last + 1]))]
     suspect = _any_within(edges, times, duration / 2 + _SETTLING)
-    suspect |= events.measure(times, duration)[2] < MOSTLY_SEEN
+    # A transit that is short beside the cadence has few points at any time.
+    suspect |= events.measure(times, max(duration, 3 * events.series.step))[2] < MOSTLY_SEEN
     dumps = np.concatenate([segment.momentum_dumps for segment in lightcurve.segments])
     reach = duration / 2 + 1 / 48
     if len(dumps):

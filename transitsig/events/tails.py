@@ -5,6 +5,17 @@ of the last two come from the star's own events, less those of the train that is
 on top of what any star is assumed to have.
 """
 
+from typing import NamedTuple
+
+import numpy as np
+
+from transitsig.core.arrays import Floats
+from transitsig.core.compiled import kernel, subroutine
+from transitsig.events.kernels import NEAR_GAP, OBSERVED_SHARE, Tables
+from transitsig.events.lone import LoneEvents, strong_snr
+from transitsig.events.tabulation import Entries
+from transitsig.noise.model import Noise
+
 _ASSUMED_SHOULDER = 0.0006  # its weight
 _ASSUMED_GLITCHES = 0.05  # dips like a transit, on a star that shows none
 _GLITCHES_PER_DEFECT = 0.05  # for each one masked, so many slip through

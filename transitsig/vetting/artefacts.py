@@ -16,6 +16,7 @@ _RINGING = 0.6  # of a transit's SNR: bumps up to this come from filters, ours o
 _PULSE_DAYS, _DWARFED, _MOST_COINCIDENCE = 0.4, 2.0, 8.0
 _FEWEST_ORBITS, _MOST_ORBITS, _REPEATS = 4, 20, 0.9
 _SPACECRAFT = 0.02  # signals that the spacecraft makes, for each planet
+_UNEVEN = 8.0  # the most, in ln odds, that unequal depths count against a planet
 _SHAPE_SNR, _MOST_SHAPES = 4.0, 8
 _SHAPE_TRUST = 0.25  # of the χ² between two shapes: defects come in more forms than are tried
 
@@ -104,11 +105,14 @@ def ln_defect_odds(
     )
     ln_shapes = _SHAPE_TRUST * shapes.advantage.sum()
     ln_odds = [ln_false_alarms + max(-ln_shapes, 0)]
+    # One event of any kind, and the best of the noise that the search could pair it with.
+    others = max(solution.depths.without_strongest().snr, 0) ** 2 / 2
+    uneven = min(max(solution.depths.scatter_sigma(), 0) ** 2 / 2, _UNEVEN)
+    ln_odds.append(math.log(_SPACECRAFT * events.watched / solution.duration) + uneven - others)
     if suspect.any():
         elsewhere = max(solution.depths.only(~suspect).snr, 0) ** 2 / 2
         coincidence = -np.count_nonzero(suspect & (snr > 0)) * math.log(suspect_time)
         ln_odds.append(math.log(_SPACECRAFT) + coincidence - elsewhere - ln_shapes)
     if instrumental:  # then even depths are all that speaks for a planet
-        uneven = max(solution.depths.scatter_sigma(), 0) ** 2 / 2
-        ln_odds.append(math.log(_SPACECRAFT) + min(uneven, 8) - max(ln_shapes, 0))
+        ln_odds.append(math.log(_SPACECRAFT) + uneven - max(ln_shapes, 0))
     return float(np.logaddexp.reduce(ln_odds))

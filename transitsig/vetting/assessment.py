@@ -25,7 +25,7 @@ from transitsig.vetting.secondary import Feature, other_features
 from transitsig.vetting.spacecraft import centroid_shift, instrumental_offset, suspect_events
 from transitsig.vetting.transits import fitted_transits, unfitted_transits
 
-_VARYING_BINARY = 0.1
+_VARYING_BINARY = 0.3
 _FITTABLE_SNR = 15.0  # of a secondary; the template would make a stronger one too shallow
 
 

@@ -43,9 +43,8 @@ def test_the_search_goes_on_past_twenty_signals():
     planets = [make_planet(p, 900, 132 + p * rng.random(), density=20) for p in periods]
     star = simulate("kepler", planets, days=270, spots_ppm=0, granulation_ppm=0)
     rows = search_arrays(star, stellar_density=20, period_min=8, period_max=45).candidates
-    assert [len(rows_for(planet, significant(rows), star.time)) for planet in planets] == [
-        1
-    ] * 22, summary(rows)
+    found = [len(rows_for(planet, significant(rows), star.time)) for planet in planets]
+    assert found == [1] * 22, summary(rows)
 
 
 def test_a_wide_mask_is_as_wide_as_it_was_given():

@@ -184,7 +184,7 @@ def _with_null_trials(
     settings: Settings,
     progress: Progress,
 ) -> tuple[list[Signal], tuple[NullSignal, ...]]:
-    """An independent check of the p-value: search the real data with templates that no planet fits."""
+    """A check of the p-value: search the real data with templates that no planet fits."""
     if not settings.null_trials:
         return rows, ()
     duration = float(rest.plan.central_duration(rest.plan.period_max))

@@ -16,6 +16,7 @@ from transitsig.noise.model import Noise
 
 # From this SNR a transit is masked and not subtracted, as no model would fit each one well enough.
 MASKED_FROM = 6.0
+_UNEVEN_SIGMA = 10.0  # or if the transits differ from one another by this much
 _MARGINS = 0.08  # of the masked bins
 _SURROUNDINGS = 1.5  # durations on each side
 
@@ -27,14 +28,16 @@ class Footprint:
     masked: Booleans
     flux: Floats
 
-    def __add__(self, other: "Footprint") -> "Footprint":
+    def __add__(self, other: "Footprint | None") -> "Footprint":
+        if other is None:
+            return self
         return Footprint(self.masked | other.masked, self.flux + other.flux)
 
 
 def rough_footprint(posterior: Posterior, detection: Detection, mask: bool = False) -> Footprint:
     """From the search's template, before any fit."""
     events, duration = posterior.events, detection.ephemeris.duration
-    bins, times = events.bins, sum(posterior.schedule(detection.template))
+    bins, times = events.bins, posterior.transit_times(detection.template)
     if mask or detection.single_snr > MASKED_FROM:
         reach = min(EXTENT * duration, detection.ephemeris.period / 4)
         return Footprint(bins.within(times, reach), np.zeros(len(bins)))
@@ -52,7 +55,7 @@ def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprin
     masked, flux = np.zeros(len(bins), dtype=bool), np.zeros(len(bins))
     for eclipse in eclipses:
         times = every_orbit(events, eclipse.schedule).times
-        if eclipse.single_snr > MASKED_FROM:
+        if eclipse.single_snr > MASKED_FROM or eclipse.depths.scatter_sigma() > _UNEVEN_SIGMA:
             masked |= bins.within(times, 0.53 * eclipse.duration)
             masked |= _set_aside_with(
                 events.noise, bins.within(times, _SURROUNDINGS * eclipse.duration)

@@ -84,24 +84,20 @@ def find_signals(
         owners = [n for n, old in enumerate(signals) if _is_part_of(alone, detection, old)]
         if owners:
             old, footprint = signals[owners[0]], rough_footprint(alone, detection, mask=True)
-            signals[owners[0]] = replace(old, footprint=old.footprint + footprint)
+            signals[owners[0]] = replace(old, footprint=footprint + old.footprint)
         else:
             assessment = assess(alone, detection, lightcurve)
             footprint = fitted_footprint(alone.events, assessment.eclipses)
             signals.append(Signal(detection, assessment, footprint))
         futile = futile + 1 if owners or assessment.verdict.disposition != "candidate" else 0
 
-        relearn = (
-            bool(owners)
-            or len(assessment.eclipses) > 1
-            or (footprint.flux.any() and detection.snr > _FITS_TEMPLATE)
-        )
+        relearn = owners or len(assessment.eclipses) > 1 or _outgrows_template(signals[-1])
         left = (alone.events.noise.usable & ~footprint.masked) @ alone.events.bins.spacing
         if left < _LEAST_DATA_LEFT * watched:
             break
         try:
             posterior, stale = (
-                Posterior.of(without(alone.events, footprint, relearn), posterior.plan),
+                Posterior.of(without(alone.events, footprint, bool(relearn)), posterior.plan),
                 True,
             )
         except InputError:  # the masks have left no template with two transits
@@ -147,8 +143,8 @@ def _past_lone_events(posterior: Posterior, best: Detection, settings: Settings)
 
 
 def _is_even(posterior: Posterior, detection: Detection) -> bool:
-    """Whether all transits are there. If not, a scan may find a swing or a period that fits more."""
-    times = sum(posterior.schedule(detection.template))
+    """Whether all transits are there. If not, a scan may find a swing or a better period."""
+    times = posterior.transit_times(detection.template)
     signal, weight, _, _ = posterior.events.measure(times, detection.ephemeris.duration)
     widened = weight / (1 + weight * (0.1 * detection.depth) ** 2)
     return (
@@ -194,28 +190,40 @@ def _refit(
     return alone, detection
 
 
+def _outgrows_template(signal: Signal) -> bool:
+    """Whether its subtracted model is so much better than the template that the noise changes."""
+    subtracted = signal.footprint is not None and signal.footprint.flux.any()
+    return bool(subtracted and signal.detection.snr > _FITS_TEMPLATE)
+
+
 def _refitted(signals: list[Signal], rest: Posterior, lightcurve: LightCurve) -> list[Signal]:
     """Each signal fitted and vetted again, now that those found after it are out of the data."""
     last = max((n for n, signal in enumerate(signals) if signal.is_eclipse), default=0)
+    last += bool(signals and signals[last].footprint and _outgrows_template(signals[last]))
     for number, signal in enumerate(signals[:last]):
+        assert signal.footprint
         alone = replace(rest, events=put_back(rest.events, signal.footprint))
-        start = signal.assessment.eclipses[0]
-        if alone.events.measure(start.schedule.times, start.duration)[2].sum() < 1:
+        first, template = signal.assessment.eclipses[0], signal.detection.template
+        if alone.events.measure(first.schedule.times, first.duration)[2].sum() < 1:
             continue
-        start = start if signal.assessment.verdict.disposition == "candidate" else None
-        assessment = assess(alone, signal.detection, lightcurve, start)
-        signals[number] = replace(signal, assessment=assessment)
+        detection = replace(
+            signal.detection, snr=float(alone.exact(template)[0].measure(template).snr[0])
+        )
+        start = first if signal.assessment.verdict.disposition == "candidate" else None
+        signals[number] = replace(
+            signal, detection=detection, assessment=assess(alone, detection, lightcurve, start)
+        )
     return signals
 
 
 def _is_part_of(posterior: Posterior, new: Detection, old: Signal) -> bool:
-    """Whether a peak is what an earlier signal left: beside its eclipses, or in step with its orbit.
+    """Whether a peak is what an earlier signal left: beside its eclipses, or in step with them.
 
     The test is on the times. A planet near a resonance drifts through all phases of its
     neighbour's orbit, and so passes however close the periods are to a simple ratio.
     """
     events, duration = posterior.events, new.ephemeris.duration
-    times = sum(posterior.schedule(new.template))
+    times = posterior.transit_times(new.template)
     signal, weight, _, _ = events.measure(times, duration)
     share = np.maximum(signal, 0) / np.maximum(signal, 0).sum()
     beside = abs(old.detection.ephemeris.offset(times)) < old.detection.ephemeris.duration / 2
@@ -257,7 +265,7 @@ def _below_threshold(
         rows.append(Signal(detection, assessment))
         if len(rows) == settings.extra_peaks:
             break
-        flux = sum(eclipse.flux(posterior.events.bins) for eclipse in assessment.eclipses)
+        flux = np.sum([each.flux(posterior.events.bins) for each in assessment.eclipses], axis=0)
         posterior = replace(posterior, events=posterior.events.with_added(-flux))
         following = best_detection(posterior, still_standing(posterior, peaks), settings.integrator)
         detection = following.with_significance_of(

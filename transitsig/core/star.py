@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 from transitsig.core.arrays import Floats
 from transitsig.core.errors import SettingsError
@@ -71,7 +72,7 @@ class Star:
 UNKNOWN_STAR = Star(_UNKNOWN_DENSITY, _UNKNOWN_SCATTER, math.nan, math.nan, "unknown")
 
 
-def density_of_orbit(orbit_size: float, period: float) -> float:
+def density_of_orbit(orbit_size: Any, period: float) -> Any:
     """The stellar density, in solar units, that a / R* and a period imply."""
     return (orbit_size / _ORBIT_SCALE) ** 3 / period**2
 

@@ -49,14 +49,14 @@ def add_lanes(_: Any, work: Any, out: Any, left: Any, right: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         total = _sum_of_shorts(context, builder, work, values[0], *values[2:])
-        _store_shorts(context, builder, work, *values[:2], total)
+        _store_shorts(context, builder, work, values[0], values[1], total)
 
     return types.void(work, types.intp, types.intp, types.intp), emit
 
 
 @_intrinsic
 def best_of_lanes(_: Any, work: Any, out: Any, terms: Any, rival: Any, penalty: Any) -> Any:
-    """At `out`: the sum of the lanes at all `terms`, or those at `rival` less a penalty if higher."""
+    """At `out`: the sum of the lanes at `terms`, or if higher those at `rival` less a penalty."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         total = _sum_of_shorts(
@@ -65,7 +65,7 @@ def best_of_lanes(_: Any, work: Any, out: Any, terms: Any, rival: Any, penalty: 
         other = _sum_of_shorts(context, builder, work, values[0], values[3])
         other = builder.sub(other, _in_every_lane(builder, values[4]))
         best = builder.select(builder.icmp_signed(">", total, other), total, other)
-        _store_shorts(context, builder, work, *values[:2], best)
+        _store_shorts(context, builder, work, values[0], values[1], best)
 
     return types.void(work, types.intp, terms, types.intp, types.int16), emit
 

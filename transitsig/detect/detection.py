@@ -13,6 +13,7 @@ from transitsig.detect.chains import periods_that_wander
 from transitsig.detect.harmonics import SMOOTH, TRUSTED_SNR, against_variability
 from transitsig.detect.posterior import Posterior, ln_integral
 from transitsig.detect.train_kernel import DURATION, FREQUENCY, PERIOD
+from transitsig.events.matched_filter import Events
 from transitsig.stats.significance import (
     ln_false_alarms,
     ln_trials_factor,
@@ -24,7 +25,10 @@ from transitsig.stats.volume import Integrator
 _LATTICE_POINTS = 64  # good to about 15%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
-_REACHED = 0.8  # share of the prior's false peaks that the scan and the climb come upon
+# The scan and the climb pass over this share of the low peaks, but few of those that noise gives
+# less often than the second number.
+_MISSED, _ALL_REACHED = 0.22, 0.04
+_CLEAR_SHAPE, _DOUBTFUL_GLITCHES = 6.0, 8.0  # a χ², and glitches without it for each one with
 _CLUMPING = 2.5  # the shape of a gamma law for the rate of false alarms
 
 
@@ -100,6 +104,9 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> De
         # Either rival may explain the peak: the star's glitches, or its variability.
         ln_factor += min(rivalry.energy - min(energy, snr**2 / 2, TRUSTED_SNR**2 / 2), 0)
 
+    if strong:
+        ln_factor += _ln_shapes(events, posterior.transit_times(template), template[DURATION])
+
     expected = math.exp(min(ln_false_alarms(ln_bayes + ln_factor, energy), 700))
     if integrated and (integrator != "grid" or _MARGINAL[0] < expected < _MARGINAL[1]):
         ln_bayes = posterior.ln_bayes_factor(template, integrator)
@@ -124,9 +131,18 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> De
     )
 
 
+def _ln_shapes(events: Events, times: Floats, duration: float) -> float:
+    """p₀ counts the glitches that look like a transit. Those that half do are more common."""
+    lone = events.lone
+    own = (abs(lone.time[:, None] - times) < duration / 2).any(axis=1) & (lone.snr > 0)
+    doubt = 1 - np.tanh(np.maximum(lone.advantage[own], 0) / _CLEAR_SHAPE)
+    return -float(np.log1p(_DOUBTFUL_GLITCHES * doubt).sum())
+
+
 def _log_p(ln_expected: float) -> float:
-    """Eq. 30, for false alarms that come in clumps: a star with one high peak tends to have more."""
-    ln_expected += math.log(_REACHED)
+    """Eq. 30, for false alarms that come in clumps: a star with one high peak has more."""
     if ln_expected > -20:
+        low = 1 / (1 + math.exp(math.log(_ALL_REACHED) - ln_expected))
+        ln_expected += math.log(1 - _MISSED * low)
         ln_expected = math.log(_CLUMPING * np.logaddexp(0, ln_expected - math.log(_CLUMPING)))
     return log_p_from_false_alarms(ln_expected)

@@ -55,7 +55,9 @@ def event_grid(posterior: Posterior, duration: float, step: float) -> EventGrid:
     slots, out = ranges(low, stop), np.empty((2, (stop - low).sum()), dtype=np.float32)
     count, largest = _fill(problem, slots, step, duration, events.scratch(duration), out[0], out[1])
     stretches = np.array([low, stop - 1]).T[stop > low].copy()
-    return EventGrid(duration, events.series.origin, step, slots, stretches, *out, count, largest)
+    return EventGrid(
+        duration, events.series.origin, step, slots, stretches, out[0], out[1], count, largest
+    )
 
 
 @kernel

@@ -100,9 +100,12 @@ class Posterior:
         fill_delays(self.problem, template, times, delays)
         return times, delays
 
+    def transit_times(self, template: Floats) -> Floats:
+        return np.add(*self.schedule(template))
+
     def exact(self, template: Floats) -> tuple["Posterior", Floats]:
         """With the exact D of this train, whose transits are not quite independent; and C⁻¹m."""
-        events, duration, times = self.events, template[DURATION], sum(self.schedule(template))
+        events, duration, times = self.events, template[DURATION], self.transit_times(template)
         train = events.train(times, duration)
         weighed = events.weigh(train, duration)
         exact, summed = train @ weighed, events.measure(times, duration)[1].sum()

@@ -35,7 +35,7 @@ _UNEVEN_SHARE, _UNEVEN_SCATTER = 0.02, 0.5
 _ORDINARY_SNR = 3.5
 _BLOCK = 16
 
-_SELF_TAUGHT = 1.3  # the lines, outliers and running variance learn from a train as well
+_SELF_TAUGHT = 1.15  # the lines, outliers and running variance learn from a train as well
 
 
 class Trains(NamedTuple):

@@ -11,7 +11,7 @@ _MANY = 40.0  # transits; then every phase has the same number
 
 
 def sample_window(events: Events, period: Floats, duration: Floats) -> Floats:
-    """The number of observed transits and the spread of their orbit numbers, at scattered phases."""
+    """The number of observed transits and the spread of their orbit numbers, at any phase."""
     usable = events.series.usable
     time = events.series.time - events.series.origin
     spread = np.sqrt(time**2 @ usable / usable.sum() - (time @ usable / usable.sum()) ** 2)

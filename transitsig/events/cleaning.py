@@ -97,10 +97,13 @@ def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
 
     events = Events(replace(quiet.noise, removed=removed), quiet)
     # Only under a clean spectrum do the shapes of the strong dips tell.
-    dropouts = _judge(events, _MARGIN, doubted=events.noise.strong & ~trusted)[0]
-    if not (dropouts & ~trusted).any():
-        return events
-    return events_of(replace(events.noise, defect=events.noise.defect | (dropouts & ~trusted)))
+    for _ in range(_MOST_ROUNDS):
+        noise = events.noise
+        dropouts = _judge(events, _MARGIN, doubted=noise.strong & ~trusted)[0] & ~trusted
+        if not (dropouts & noise.usable).any():
+            break
+        events = Events(replace(noise, defect=noise.defect | dropouts), quiet)
+    return events if events.noise.defect is quiet.noise.defect else events_of(events.noise)
 
 
 def events_of(noise: Noise) -> Events:

@@ -167,17 +167,18 @@ class Events:
         # A variance that changes within a day mixes frequencies that far apart.
         mixed = weight @ weight * self.series.usable.sum() / weight.sum() ** 2 - 1
         frequencies = np.array([frequency, frequency + 1])
-        return sum(
+        powers = [
             count
             * (
                 [1, mixed]
                 @ np.interp(frequencies, spectrum.frequency, spectrum.inverse_power, right=0)
             )
             for count, spectrum in zip(counts, self.noise.spectra, strict=True)
-        )
+        ]
+        return np.sum(powers, axis=0)
 
     def typical_root(self) -> Floats:
-        """√D of an observed transit, for each table: the mean over the cadences, gaps and seasons."""
+        """√D of an observed transit, for each table: the mean over cadences, gaps and time."""
         tables, entries, bins = self.tables, self.entries, self.bins
         factors, seen = tables.factors[entries.place], entries.covered >= OBSERVED_SHARE
         left = factors[:, GAP_FACTOR] * factors[:, INVERSE_VARIANCE] * entries.covered * seen

@@ -63,7 +63,7 @@ def slots_near(spans: Floats, series: Series, reach: Floats, steps: Floats) -> I
 def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, Entries]:
     """With a variance of 1 everywhere. `stationary` is D / Σm² as in `Tables`."""
     durations, precision = noise.durations, noise.precision
-    steps = np.maximum(durations / 2, 1.1 * series.step)
+    steps = np.maximum(durations / 2, 1.0937 * series.step)
     low, high = slots_near(noise.bins.spans, series, DURATION_RATIO / 2 * durations, steps)
     offsets = running_total(high[:, -1])
     place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())

@@ -14,6 +14,7 @@ from transitsig.fit.solution import Solution
 _SUN_TEFF = 5772.0
 _EARTH_ORBIT_SIZE = 215.03
 _MODEL_ERROR = 1e-3  # relative; from holding one limb-darkening coefficient fixed
+_INGRESS_SNR = 12.0  # below it the duration is less sure than the curvature at the best fit says
 _GAUSSIAN_SNR = 30.0  # from here on the posterior of the times is as the curvature says
 _SAMPLES, _SAMPLED_WIDTHS = 512, 1.5
 
@@ -23,7 +24,9 @@ def describe_fit(solution: Solution, posterior: Posterior) -> TransitFit:
     assert solution.posterior is not None
     depths, swing = solution.depths, solution.swing
     floor = _MODEL_ERROR * np.ravel(_quantities(solution.model))
+    floor[3] = 2 * _MODEL_ERROR  # of the impact parameter, which is in stellar radii already
     errors = np.hypot(solution.posterior.errors(_quantities), floor)
+    errors[1] *= math.hypot(1, _INGRESS_SNR / max(depths.snr, 3.0))
     values = _physical_values(solution.model, errors, posterior.plan.star)
     if swing:
         values |= {

@@ -18,7 +18,7 @@ from transitsig.fit.timing import Schedule, follow, observed
 from transitsig.noise.bins import Bins
 
 _MOST_ROUNDS = 8
-_SETTLED_CHI2 = 5.0  # a step this small is good to a fraction of the errors
+_SETTLED_CHI2 = 3.0  # a step this small is good to a fraction of the errors
 _FAR = 0.005  # of the signal's χ²
 _LARGEST_SHIFT = 0.2  # durations in one round
 _UNEVEN_SIGMA = 5.0

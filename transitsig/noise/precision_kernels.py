@@ -25,7 +25,7 @@ class Layout(NamedTuple):
 
 @kernel
 def fill_entries(taps: Floats, entries: Floats, at: int) -> None:
-    """The Toeplitz row of W₀ from entries[at] on, then its corner, then that with its rows reversed.
+    """The Toeplitz row of W₀ from entries[at] on, its corner, and that with its rows reversed.
 
     corner[i, j] = Σₗ taps[i + l] taps[j + l], l ≥ 1: the terms that fall outside a run.
     """

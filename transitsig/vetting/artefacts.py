@@ -10,6 +10,7 @@ from transitsig.events.lone import shapes_at
 from transitsig.events.matched_filter import Events
 from transitsig.fit.solution import Solution
 from transitsig.vetting.secondary import Feature
+from transitsig.vetting.spacecraft import MOSTLY_SEEN
 
 _SMOOTH = 0.3  # cycles in one duration; a sum of faster waves could draw the transit itself
 _RINGING = 0.6  # of a transit's SNR: bumps up to this come from filters, ours or the user's
@@ -18,6 +19,7 @@ _FEWEST_ORBITS, _MOST_ORBITS, _REPEATS = 4, 20, 0.9
 _SPACECRAFT = 0.02  # signals that the spacecraft makes, for each planet
 _UNEVEN = 8.0  # the most, in ln odds, that unequal depths count against a planet
 _SHAPE_SNR, _MOST_SHAPES = 4.0, 8
+_CHANCE_ADVANTAGE = 20.0  # χ² by which some defects beat their own model
 _SHAPE_TRUST = 0.25  # of the χ² between two shapes: defects come in more forms than are tried
 
 
@@ -40,9 +42,13 @@ def ln_variability_odds(
     if bump.snr > _RINGING * snr:  # a star may brighten once an orbit, but no eclipse does
         ln_bump = min((bump.snr - _RINGING * snr) ** 2 / 2, -bump.ln_chance) + math.log(_SPACECRAFT)
         ln_odds = np.logaddexp(ln_odds, ln_bump)
-    waves = rivalry.wave_chi2[:3]
+    waves, explained = rivalry.wave_chi2[:3], max(snr, 1.0) ** 2
+    if secondary.any():  # a wave may have two troughs
+        both = data + secondary, nearby.weighed, snr, information, ANY_SHAPE
+        waves = against_variability(events, period, duration, *both).wave_chi2[:3]
+        explained += max(events.noise.flux @ secondary, 0)
     gain = max(waves[: max(int(_SMOOTH * period / duration), 1)].sum(), waves.max(), 0)
-    return float(ln_odds), float(gain / max(snr, 1.0) ** 2)
+    return float(ln_odds), float(gain / explained)
 
 
 def _with_coincidence(ln_odds: float, events: Events, solution: Solution) -> float:
@@ -103,8 +109,10 @@ def ln_defect_odds(
     shapes = shapes_at(
         events.noise, events.series, events.tables, times[clear], durations, snr[clear], np.inf
     )
-    ln_shapes = _SHAPE_TRUST * shapes.advantage.sum()
-    ln_odds = [ln_false_alarms + max(-ln_shapes, 0)]
+    ln_odds = [ln_false_alarms + max(-_SHAPE_TRUST * shapes.advantage.sum(), 0)]
+    # Two ramps with a gap between them have the shape of a transit, but for the part that is lost.
+    whole = events.measure(shapes.time, shapes.duration)[2] > MOSTLY_SEEN
+    ln_shapes = _SHAPE_TRUST * np.maximum(shapes.advantage - _CHANCE_ADVANTAGE, 0) @ whole
     # One event of any kind, and the best of the noise that the search could pair it with.
     others = max(solution.depths.without_strongest().snr, 0) ** 2 / 2
     uneven = min(max(solution.depths.scatter_sigma(), 0) ** 2 / 2, _UNEVEN)
@@ -114,5 +122,5 @@ def ln_defect_odds(
         coincidence = -np.count_nonzero(suspect & (snr > 0)) * math.log(suspect_time)
         ln_odds.append(math.log(_SPACECRAFT) + coincidence - elsewhere - ln_shapes)
     if instrumental:  # then even depths are all that speaks for a planet
-        ln_odds.append(math.log(_SPACECRAFT) + uneven - max(ln_shapes, 0))
+        ln_odds.append(math.log(_SPACECRAFT) + uneven - ln_shapes)
     return float(np.logaddexp.reduce(ln_odds))

@@ -12,6 +12,7 @@ from transitsig.core.star import UNKNOWN_STAR, Star
 from transitsig.detect.detection import Detection
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.train_kernel import FREQUENCY, Jitter
+from transitsig.events.matched_filter import Events
 from transitsig.fit.describe import describe_fit
 from transitsig.fit.result import TransitFit
 from transitsig.fit.solution import Solution, fit_transits
@@ -25,6 +26,8 @@ from transitsig.vetting.secondary import Feature, other_features
 from transitsig.vetting.spacecraft import centroid_shift, instrumental_offset, suspect_events
 from transitsig.vetting.transits import fitted_transits, unfitted_transits
 
+_FAINT = 0.3  # of the mean depth; a fainter companion is for the search for secondaries to find
+_MOSTLY = 0.7
 _VARYING_BINARY = 0.3
 _FITTABLE_SNR = 15.0  # of a secondary; the template would make a stronger one too shallow
 
@@ -75,6 +78,15 @@ def assess(
     The period may come out as a multiple of the search's, but a planet's stays within the limits.
     `start` is an earlier fit. With `held` the times stay those of the detection.
     """
+    noise = posterior.events.noise
+    if (
+        detection.single_snr < posterior.events.tails.strong_snr
+        and (noise.strong & noise.usable).any()
+    ):
+        # Strong dips are then some other body's, and have power at every period.
+        posterior = replace(
+            posterior, events=Events(noise.without_strong(), posterior.events.quiet)
+        )
     events, star = posterior.events, posterior.plan.star
     mission = max(lightcurve.segments, key=lambda part: len(part.time) * part.cadence).mission
     darkening = limb_darkening(star.teff, star.logg, mission)
@@ -85,8 +97,18 @@ def assess(
     if start:
         solution = fit(start.schedule, start)
     else:
-        schedule = replace(schedule_of(posterior, detection.template), held=held)
-        duration = detection.ephemeris.duration
+        schedule, duration = (
+            schedule_of(posterior, detection.template),
+            detection.ephemeris.duration,
+        )
+        # Ramps beside gaps would draw the transits away, each to wherever it fits best.
+        suspect = suspect_events(
+            events, lightcurve, observed(events, schedule, duration).times, duration
+        )
+        gathered = len(suspect) > 4 and suspect.mean() > _MOSTLY > 2 * _suspect_time(
+            events, lightcurve, duration
+        )
+        schedule = replace(schedule, held=held or bool(gathered))
         solution = fit_transits(events, schedule, duration, detection.depth, darkening)
     multiple = longest_multiple(solution)
     if not held and 1 < multiple <= posterior.prior.highest_period / solution.schedule.period:
@@ -98,7 +120,7 @@ def assess(
     if odd_even.alternates and np.count_nonzero(solution.depths.weight) > 2 and not held:
         deeper = int(odd_even.odd_depth_ppm > odd_even.even_depth_ppm)
         others = solution.depths.only(solution.schedule.numbers % 2 != deeper)
-        has_companion = others.widened().snr > SIGNIFICANT
+        has_companion = others.widened().snr > SIGNIFICANT and others.mean > _FAINT * solution.depth
         doubled = replace(solution.schedule, free=False).from_transit(deeper, 2)
         solution = fit(replace(doubled, delays=doubled.delays * bool(doubled.frequency)), solution)
         odd_even = odd_even if has_companion else binaries.odd_and_even(solution)
@@ -138,17 +160,18 @@ def _weigh(
     fit, star = describe_fit(solution, posterior), posterior.plan.star
     rest = events.with_weighted(nearby.residual / events.inverse_variance(nearby.duration))
     secondary, bump = other_features(replace(posterior, events=rest), solution)
-    eclipses, weighed_secondary, is_twin = (solution,), np.zeros(len(events.bins)), False
+    eclipses: tuple[Solution, ...] = (solution,)
+    weighed_secondary, is_twin = np.zeros(len(events.bins)), False
     if secondary.sigma > SIGNIFICANT - 1 and secondary.snr > SIGNIFICANT + 1:
         second, secondary = _fit_secondary(replace(posterior, events=rest), solution, secondary)
         weighed_secondary, is_twin = second.nearby.weighed, _is_twin(solution, second, secondary)
         eclipses += (second,) * (secondary.sigma > SIGNIFICANT)
 
     transits = fitted_transits(events, lightcurve, solution)
-    suspect_time = suspect_events(events, lightcurve, events.bins.time[::7], duration).mean()
+    suspect_time = _suspect_time(events, lightcurve, duration)
     offset = instrumental_offset(lightcurve, period)
     ln_defects = ln_defect_odds(
-        events, solution, detection.ln_false_alarms, transits["suspect"], max(suspect_time, 0.01),
+        events, solution, detection.ln_false_alarms, transits["suspect"], suspect_time,
         offset < 1,
     )  # fmt: skip
     ln_variability, sinusoid_ratio = ln_variability_odds(
@@ -161,7 +184,12 @@ def _weigh(
         centroid_shift(lightcurve, solution),
     )
     ln_binary = binaries.ln_binary_odds(
-        solution, host, odd_even, Feature() if is_twin else secondary, occultation, centroid
+        solution,
+        host,
+        odd_even,
+        Feature() if is_twin or sinusoid_ratio > 1 else secondary,
+        occultation,
+        centroid,
     )
     # A close binary varies at its own period, so it also explains what a variable star does.
     ln_binary += max(ln_variability + math.log(_VARYING_BINARY), 0)
@@ -176,8 +204,7 @@ def _weigh(
         ln_bayes_binary=ln_binary,
         ln_bayes_variability=ln_variability,
         ln_bayes_defects=ln_defects,
-        **asdict(odd_even),
-        **binaries.shape_numbers(solution),
+        **asdict(odd_even) | binaries.shape_numbers(solution),  # type: ignore[arg-type]
         secondary_phase=secondary.phase,
         secondary_duration_hours=24 * secondary.duration,
         secondary_depth_ppm=1e6 * secondary.depth,
@@ -202,6 +229,12 @@ def _weigh(
     )
     flags = fired_flags(Case(numbers, fit, star, bump.snr, is_twin))
     return Assessment(fit, replace(numbers, flags=flags), transits, eclipses)
+
+
+def _suspect_time(events: Events, lightcurve: LightCurve, duration: float) -> float:
+    """The chance that a transit with any data is a suspect one."""
+    times = events.bins.time[::7] + 0.37 * events.series.step
+    return max(float(suspect_events(events, lightcurve, times, duration).mean()), 0.01)
 
 
 def _believable(star: Star, period: float, duration_ratio: float) -> Star:

@@ -133,7 +133,7 @@ def _measure(
         train = events.train(times, duration)
         exact = train @ events.weigh(train, duration)
         if 0 < exact < _NOTCHED * weight.sum():
-            snr = signal.sum() / math.sqrt(exact)
+            snr = float(signal.sum()) / math.sqrt(exact)
             return Feature(
                 phase, duration, signal.sum() / exact, exact**-0.5, snr, float(log_ndtr(-snr / 2))
             )

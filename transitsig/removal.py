@@ -57,8 +57,8 @@ def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprin
         times = every_orbit(events, eclipse.schedule).times
         if eclipse.single_snr > MASKED_FROM or eclipse.depths.scatter_sigma() > _UNEVEN_SIGMA:
             masked |= bins.within(times, 0.53 * eclipse.duration)
-            masked |= _set_aside_with(
-                events.noise, bins.within(times, _SURROUNDINGS * eclipse.duration)
+            masked |= events.noise.strong_dips_at(
+                bins.within(times, _SURROUNDINGS * eclipse.duration)
             )
         else:
             flux += eclipse.flux(bins)
@@ -69,7 +69,7 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
     """The same data, under the noise that they have if this signal is real."""
     noise = events.noise
     if not footprint.masked.any():
-        strong = noise.strong & ~_set_aside_with(noise, footprint.flux != 0)
+        strong = noise.strong & ~noise.strong_dips_at(footprint.flux != 0)
         rest = replace(noise, signals=noise.signals + footprint.flux, strong=strong)
         return relearn_noise(rest).with_added(footprint.flux)
     # What was done to these bins and their neighbours was done without knowing of the signal.
@@ -103,21 +103,15 @@ def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
         noise,
         signals=noise.signals + footprint.flux,
         removed=noise.removed | footprint.masked,
-        strong=noise.strong & ~_set_aside_with(noise, footprint.masked | (footprint.flux != 0)),
+        strong=noise.strong & ~noise.strong_dips_at(footprint.masked | (footprint.flux != 0)),
     )
     if relearn or (footprint.masked & quiet.noise.usable).any():
         return relearn_noise(rest)
     if (rest.removed == noise.removed).all() and (rest.strong == noise.strong).all():
-        return events.with_added(-footprint.flux)
+        return events.with_added(-footprint.flux, cut_lines=True)
     if (rest.removed == quiet.noise.removed).all() and not footprint.flux.any():
         return quiet
     return events_of(rest)
-
-
-def _set_aside_with(noise: Noise, transits: Booleans) -> Booleans:
-    """The whole of each strong dip that touches these bins."""
-    dip = np.diff(noise.strong, prepend=False).cumsum() * noise.strong
-    return noise.strong & np.isin(dip, dip[transits])
 
 
 def put_back(events: Events, footprint: Footprint) -> Events:

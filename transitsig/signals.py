@@ -266,7 +266,7 @@ def _below_threshold(
         if len(rows) == settings.extra_peaks:
             break
         flux = np.sum([each.flux(posterior.events.bins) for each in assessment.eclipses], axis=0)
-        posterior = replace(posterior, events=posterior.events.with_added(-flux))
+        posterior = replace(posterior, events=posterior.events.with_added(-flux, cut_lines=True))
         following = best_detection(posterior, still_standing(posterior, peaks), settings.integrator)
         detection = following.with_significance_of(
             max(following, detection, key=attrgetter("p_value"))

@@ -7,6 +7,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats
 from transitsig.core.columns import column
+from transitsig.core.star import Star
 from transitsig.core.transit import Ephemeris
 from transitsig.detect import swings
 from transitsig.detect.chains import periods_that_wander
@@ -25,9 +26,9 @@ from transitsig.stats.volume import Integrator
 _LATTICE_POINTS = 64  # good to about 15%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
-# The scan and the climb pass over this share of the low peaks, but few of those that noise gives
-# less often than the second number.
-_MISSED, _ALL_REACHED = 0.22, 0.04
+# The scan and the climb pass over some low peaks, the more the less is known of the star: this
+# share for each unit of error in ln(density). They miss few that noise gives less often than 0.04.
+_MISSED, _ALL_REACHED = 0.2, 0.04
 _CLEAR_SHAPE, _DOUBTFUL_GLITCHES = 6.0, 8.0  # a χ², and glitches without it for each one with
 _CLUMPING = 2.5  # the shape of a gamma law for the rate of false alarms
 
@@ -111,8 +112,8 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> De
     if integrated and (integrator != "grid" or _MARGINAL[0] < expected < _MARGINAL[1]):
         ln_bayes = posterior.ln_bayes_factor(template, integrator)
     ln_expected = ln_false_alarms(ln_bayes + ln_factor, energy)
-    log_p = _log_p(ln_expected)
-    log_p_gaussian = _log_p(ln_false_alarms(ln_gaussian, snr**2 / 2))
+    log_p = _log_p(ln_expected, posterior.plan.star)
+    log_p_gaussian = _log_p(ln_false_alarms(ln_gaussian, snr**2 / 2), posterior.plan.star)
     return Detection(
         template=template,
         depth=float(train.depth[0]),
@@ -136,13 +137,14 @@ def _ln_shapes(events: Events, times: Floats, duration: float) -> float:
     lone = events.lone
     own = (abs(lone.time[:, None] - times) < duration / 2).any(axis=1) & (lone.snr > 0)
     doubt = 1 - np.tanh(np.maximum(lone.advantage[own], 0) / _CLEAR_SHAPE)
-    return -float(np.log1p(_DOUBTFUL_GLITCHES * doubt).sum())
+    # After a few that all look alike, the next is no more doubtful than the last.
+    return -float(np.log1p(_DOUBTFUL_GLITCHES * doubt[:3]).sum())
 
 
-def _log_p(ln_expected: float) -> float:
+def _log_p(ln_expected: float, star: Star) -> float:
     """Eq. 30, for false alarms that come in clumps: a star with one high peak has more."""
     if ln_expected > -20:
         low = 1 / (1 + math.exp(math.log(_ALL_REACHED) - ln_expected))
-        ln_expected += math.log(1 - _MISSED * low)
+        ln_expected += math.log(1 - _MISSED * min(star.ln_density_err, 1.5) * low)
         ln_expected = math.log(_CLUMPING * np.logaddexp(0, ln_expected - math.log(_CLUMPING)))
     return log_p_from_false_alarms(ln_expected)

@@ -63,7 +63,9 @@ def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -
         and (loud := _loudest_peak(posterior, peaks)) is not None
     ):
         best = detect(posterior, polished(posterior, loud, loudness=True), integrator)
-        if best.p_value < REAL and best.single_snr > posterior.events.tails.strong_snr:
+        tails = posterior.events.tails
+        explains = best.single_snr > tails.strong_snr and 4 * best.n_transits > len(tails.glitches)
+        if best.p_value < REAL and explains:
             swinging = peaks.templates[peaks.templates[:, FREQUENCY] != 0]
             return identify(posterior, best, integrator, swinging)
     peaks = refined_peaks(posterior, peaks)

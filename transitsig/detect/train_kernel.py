@@ -35,8 +35,6 @@ _UNEVEN_SHARE, _UNEVEN_SCATTER = 0.02, 0.5
 _ORDINARY_SNR = 3.5
 _BLOCK = 16
 
-_SELF_TAUGHT = 1.15  # the lines, outliers and running variance learn from a train as well
-
 
 class Trains(NamedTuple):
     ln_mass: Floats  # ln B if the peak had the volume that is expected of it
@@ -215,7 +213,7 @@ def measure_train(
         energy = min(energy, max(loudness, 0.0) + _ORDINARY_SNR)
     # The spectrum was learned with the train in it. Learning it again without would give
     # −M/2 · ln(1 − s²/M) in the place of s²/2, for M independent values.
-    independent = between(tails.independent, below, upper) / _SELF_TAUGHT
+    independent = between(tails.independent, below, upper)
     share = min(min(max(ordinary, 0.0) ** 2 / information, 2 * energy) / independent, 0.4)
     regained = -independent / 2 * (np.log1p(-share) + share)
     energy += regained

@@ -84,10 +84,15 @@ class Events:
         quiet = self.quiet
         return learn_tails(self.noise, quiet.tables, quiet.entries, self.lone, self.fisher.memory)
 
-    def with_added(self, flux: Floats) -> "Events":
-        """The same filter on the data plus this flux. What was learned stays as it is."""
-        changed = self.with_weighted(self.series.weighted + self.noise.precision.weigh(flux))
-        changed.noise = self.noise.with_signals(self.noise.signals - flux)
+    def with_added(self, flux: Floats, cut_lines: bool = False) -> "Events":
+        """The same filter on the data plus this flux. What was learned stays as it is.
+
+        The coherent lines are left in by default: they may be what a signal's model misses.
+        """
+        noise = self.noise.with_signals(self.noise.signals - flux)
+        lines = self.lines * noise.usable * cut_lines
+        changed = self.with_weighted(noise.precision.weigh(noise.flux) - lines)
+        changed.noise = noise
         return changed
 
     def with_weighted(self, weighted: Floats) -> "Events":

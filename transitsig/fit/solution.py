@@ -88,7 +88,7 @@ def fit_transits(
         followed, length = follow(events, solution.schedule, solution.duration)
         if len(followed.numbers) > 2 and _has_moved(solution, followed, length):
             signal, weight, _, _ = events.measure(followed.times, length)
-            depth = signal.sum() / weight.sum()
+            depth = signal.sum() / max(weight.sum(), 1e-30)
             again = _start(events, followed, length, depth, limb_darkening)
             solution = _settle(events, again) if _has_data(again) else solution
 

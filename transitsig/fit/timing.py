@@ -113,7 +113,8 @@ def follow(events: Events, schedule: Schedule, duration: float) -> tuple[Schedul
         orbits = np.arange(len(snr))
         strongest = (orbits, (snr * (coverage > 0.8)).argmax(axis=1))
         seen = coverage.min(axis=1) >= min(0.5, np.median(coverage.min(axis=1)))
-        depth = np.median((signal / (weight + 1e-30))[strongest][seen & (weight[strongest] > 0)])
+        seen &= weight[strongest] > 0
+        depth = np.median((signal / (weight + 1e-30))[strongest][seen]) if seen.any() else 0.0
         expected = depth * np.sqrt(weight)
         # The likelihood of a transit of this planet's own depth, so that others' are passed over.
         gain = np.where(snr < 1.6 * expected + 3, expected * (snr - expected / 2), 0)

@@ -50,6 +50,11 @@ class Noise:
         changed.__dict__.update(runs=self.runs, precision=self.precision)
         return changed
 
+    def strong_dips_at(self, bins: Booleans) -> Booleans:
+        """The whole of each strong dip that holds any of these bins."""
+        dip = np.diff(self.strong, prepend=False).cumsum() * self.strong
+        return self.strong & np.isin(dip, dip[bins])
+
     def without_strong(self) -> "Noise":
         return replace(self, removed=self.removed | self.strong)
 

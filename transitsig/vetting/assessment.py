@@ -78,15 +78,7 @@ def assess(
     The period may come out as a multiple of the search's, but a planet's stays within the limits.
     `start` is an earlier fit. With `held` the times stay those of the detection.
     """
-    noise = posterior.events.noise
-    if (
-        detection.single_snr < posterior.events.tails.strong_snr
-        and (noise.strong & noise.usable).any()
-    ):
-        # Strong dips are then some other body's, and have power at every period.
-        posterior = replace(
-            posterior, events=Events(noise.without_strong(), posterior.events.quiet)
-        )
+    posterior = _without_intruders(posterior, detection)
     events, star = posterior.events, posterior.plan.star
     mission = max(lightcurve.segments, key=lambda part: len(part.time) * part.cadence).mission
     darkening = limb_darkening(star.teff, star.logg, mission)
@@ -187,7 +179,7 @@ def _weigh(
         solution,
         host,
         odd_even,
-        Feature() if is_twin or sinusoid_ratio > 1 else secondary,
+        Feature() if is_twin or sinusoid_ratio > _MOSTLY else secondary,
         occultation,
         centroid,
     )
@@ -229,6 +221,27 @@ def _weigh(
     )
     flags = fired_flags(Case(numbers, fit, star, bump.snr, is_twin))
     return Assessment(fit, replace(numbers, flags=flags), transits, eclipses)
+
+
+def _without_intruders(posterior: Posterior, detection: Detection) -> Posterior:
+    """Mask the strong dips that can be neither this signal's transits nor its secondaries.
+
+    They are some other body's, and have power at every period.
+    """
+    events, noise = posterior.events, posterior.events.noise
+    foreign = noise.strong & noise.usable
+    if foreign.any() and detection.single_snr > events.tails.strong_snr:
+        own = events.bins.within(
+            posterior.transit_times(detection.template), detection.ephemeris.duration
+        )
+        foreign &= ~noise.strong_dips_at(own)
+        if np.count_nonzero(foreign[1:] > foreign[:-1]) > detection.n_transits / 4:
+            return posterior
+    if not foreign.any():
+        return posterior
+    return replace(
+        posterior, events=Events(replace(noise, removed=noise.removed | foreign), events.quiet)
+    )
 
 
 def _suspect_time(events: Events, lightcurve: LightCurve, duration: float) -> float:

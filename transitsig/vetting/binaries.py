@@ -13,7 +13,7 @@ from transitsig.vetting.secondary import Feature
 LARGEST_PLANET = 26.0  # Earth radii: the most inflated giants have 22
 _LN_SIZE_SPREAD = 0.15
 # Binaries for each planet, in an equal range of ln(size): with a star's size, and with a planet's.
-_STAR_SIZED, _PLANET_SIZED = 0.25, 0.03
+_STAR_SIZED, _PLANET_SIZED = 0.22, 0.03
 SLOWEST_ORBIT = 1.5  # an eccentric planet's duration over a circular one's
 _TYPICAL_RADIUS, _LN_RADIUS_SPREAD = 1.15, 0.45  # of a star that nothing is known of
 _LN_DENSITY_SLACK = 0.6  # from eccentric orbits

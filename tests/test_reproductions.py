@@ -52,7 +52,7 @@ def test_transit_figure_is_drawn(name, transits):
     claims = list(import_module(f"reproductions.{name}").reproduce(transits))
     assert (transits.folder / f"{name}.png").exists()
     assert claims
-    assert not any("nan" in claim.ours for claim in claims)
+    assert not [claim for claim in claims if "nan" in claim.ours]
 
 
 def test_strong_injections_are_found(transits):

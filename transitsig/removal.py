@@ -8,7 +8,7 @@ from transitsig.core.arrays import Booleans, Floats
 from transitsig.core.transit import template
 from transitsig.detect.detection import Detection
 from transitsig.detect.posterior import Posterior
-from transitsig.events.cleaning import EXTENT, events_of, relearn_noise
+from transitsig.events.cleaning import EXTENT, events_of, relearn_noise, without_old_lines
 from transitsig.events.matched_filter import Events
 from transitsig.fit.solution import Solution
 from transitsig.fit.timing import every_orbit
@@ -71,7 +71,7 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
     if not footprint.masked.any():
         strong = noise.strong & ~noise.strong_dips_at(footprint.flux != 0)
         rest = replace(noise, signals=noise.signals + footprint.flux, strong=strong)
-        return relearn_noise(rest).with_added(footprint.flux)
+        return relearn_noise(without_old_lines(rest)).with_added(footprint.flux)
     # What was done to these bins and their neighbours was done without knowing of the signal.
     reach = (
         int(footprint.masked.sum() / np.count_nonzero(np.diff(footprint.masked, prepend=False)) * 2)
@@ -86,7 +86,7 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
         defect=noise.defect & ~around,
         strong=noise.strong | footprint.masked,
     )
-    return relearn_noise(doubted, trusted=footprint.masked)
+    return relearn_noise(without_old_lines(doubted), trusted=footprint.masked)
 
 
 def _is_aside(events: Events, footprint: Footprint) -> bool:

@@ -204,7 +204,7 @@ def _refitted(signals: list[Signal], rest: Posterior, lightcurve: LightCurve) ->
         assert signal.footprint
         alone = replace(rest, events=put_back(rest.events, signal.footprint))
         first, template = signal.assessment.eclipses[0], signal.detection.template
-        if alone.events.measure(first.schedule.times, first.duration)[2].sum() < 1:
+        if alone.events.measure(first.schedule.times, first.duration)[2].mean() < 0.5:
             continue
         detection = replace(
             signal.detection, snr=float(alone.exact(template)[0].measure(template).snr[0])

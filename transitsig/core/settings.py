@@ -29,11 +29,9 @@ class Settings:
     a mask or an ephemeris may be an astropy Time. A bad value raises SettingsError.
     """
 
-    period_min: float | None = _setting(
-        "whiten", None, _DAYS, "Shortest period. Default: 0.5, more for giants."
-    )
+    period_min: float | None = _setting("whiten", None, _DAYS, "Shortest period. Default: 0.125.")
     period_max: float | None = _setting(
-        "whiten", None, _DAYS, "Longest period. Default: half the baseline."
+        "whiten", None, _DAYS, "Longest period. Default: the baseline."
     )
     duration_min: float | None = _setting(
         "whiten", None, _HOURS, "Shortest transit. Default: from the star."

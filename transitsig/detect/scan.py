@@ -200,8 +200,8 @@ def _pairs(posterior: Posterior, folded_up_to: float) -> Floats:
     one, other = (dips[each] for each in np.triu_indices(len(dips), 1))
     parts = np.arange(1, _MOST_FRACTIONS + 1)[:, None]
     period = abs(lone.time[one] - lone.time[other]) / parts
-    wanted = ((parts <= 2) | (period > folded_up_to)) & (period > posterior.prior.lowest_period)
-    wanted &= period < posterior.prior.highest_period
+    wanted = (parts <= 2) | (period > folded_up_to)
+    wanted &= (posterior.plan.period_min <= period) & (period <= posterior.plan.period_max)
     pair = wanted.nonzero()[1]
     duration = np.sqrt(lone.duration[one] * lone.duration[other])[pair]
     low, high = posterior.plan.duration_bounds(period[wanted])

@@ -33,7 +33,7 @@ def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: boo
     nothing, nowhere = np.zeros(len(bins)), np.zeros(len(bins), dtype=bool)
 
     def first_guess(runs: Runs, deep: Booleans) -> Noise:
-        spectra = first_spectra(bins, runs)
+        spectra = first_spectra(bins, bins.flux, runs)
         return Noise(
             bins,
             nothing,
@@ -104,6 +104,15 @@ def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
             break
         events = Events(replace(noise, defect=noise.defect | dropouts), quiet)
     return events if events.noise.defect is quiet.noise.defect else events_of(events.noise)
+
+
+def without_old_lines(noise: Noise) -> Noise:
+    """Start the spectra afresh if they have lines: a notch outlives the signal that made it."""
+    if not any((spectrum.power > spectrum.continuum).any() for spectrum in noise.spectra):
+        return noise
+    return replace(
+        noise, spectra=first_spectra(noise.bins, noise.flux, noise.without_strong().runs)
+    )
 
 
 def events_of(noise: Noise) -> Events:

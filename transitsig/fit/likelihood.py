@@ -76,7 +76,7 @@ class Neighbourhood:
         basis = np.array([mean(row) for row in self.basis[:3]])
         exact = self.shape_curvature
         white = np.bincount(phases, self.exposure)
-        white *= exact[2, 2] / (self.basis[2] ** 2 @ self.exposure)
+        white *= exact[2, 2] / max(self.basis[2] ** 2 @ self.exposure, 1e-300)
         gram = (basis * white) @ basis.T
         project = np.linalg.pinv(gram, rcond=1e-10, hermitian=True) @ (basis * white)
         values, axes = np.linalg.eigh(exact - lost_curvature)
@@ -100,6 +100,12 @@ def expand(events: Events, times: Floats, model: Profiles, outliers: Floats) -> 
     usable = events.noise.usable[bins]
     bins, transit = bins[usable], transit[usable]
     offset, exposure = events.bins.time[bins] - times[transit], events.bins.exposure[bins]
+    if not len(bins):
+        nothing, residual = np.zeros(len(outliers)), events.weighted(duration)
+        shapes = np.empty((4, 0)), np.zeros((4, 4, len(times)))
+        return Neighbourhood(
+            bins, transit, offset, exposure, *shapes, residual, nothing, nothing, duration
+        )
     step = _TIME_STEP * duration
     flux, early, late, blurred = model.flux(
         np.concatenate([offset, offset + step, offset - step, offset]),

@@ -20,11 +20,11 @@ _MOST_ROUNDS = 8
 SETTLED = 0.2  # root mean square change of ln(power); the next change is several times smaller
 
 
-def first_spectra(bins: Bins, runs: Runs) -> tuple[Spectrum, ...]:
+def first_spectra(bins: Bins, flux: Floats, runs: Runs) -> tuple[Spectrum, ...]:
     """A first guess, from tapered differences: they leak little however red the star is."""
     good = (runs.usable & (bins.excess == 0)).nonzero()[0]
     good = good if len(good) else runs.usable.nonzero()[0]
-    filled = np.interp(np.arange(len(bins)), good, bins.flux[good])
+    filled = np.interp(np.arange(len(bins)), good, flux[good])
     spectra = []
     for group, spacing in enumerate(bins.group_spacing.tolist()):
         own = runs.group == group

@@ -11,6 +11,7 @@ _LN_CHANCE = math.log(1e-10)  # that real noise is as smooth for as long, at any
 _DECIMALS = 10.0 ** np.arange(8)
 _BLOCK = 16
 _NOISE_RATIO = 2.0  # lightkurve's is the root of 13 in a quiet star
+_SIGMA_PER_STEP = 1.048  # of white noise, over the median change from point to point
 _LN_ODDS_OF_EDGE = 7.0
 
 
@@ -95,7 +96,11 @@ def _noise_about_the_mean(flux: Floats) -> Booleans:
         return none
     noise = np.sqrt(np.mean(np.diff(blocks) ** 2, axis=1) / 2)
     rms = np.sqrt(np.mean(blocks**2, axis=1))
-    ends = median(noise[:3]), median(noise[-3:])
+    # By medians, or a few short transits there would make all the rest look too quiet.
+    ends = [
+        _SIGMA_PER_STEP * median(np.abs(np.diff(part.ravel())))
+        for part in (blocks[:3], blocks[-3:])
+    ]
     quiet = rms < min(ends) / _NOISE_RATIO
     # A loud fill has the scatter of the whole light curve, as no flare or transit has for long.
     loud = (noise > _NOISE_RATIO * max(ends)) & (np.abs(np.log(noise / offsets.std())) < 0.4)

@@ -230,11 +230,15 @@ def _without_intruders(posterior: Posterior, detection: Detection) -> Posterior:
     """
     events, noise = posterior.events, posterior.events.noise
     foreign = noise.strong & noise.usable
-    if foreign.any() and detection.single_snr > events.tails.strong_snr:
-        own = events.bins.within(
-            posterior.transit_times(detection.template), detection.ephemeris.duration
-        )
-        foreign &= ~noise.strong_dips_at(own)
+    if not foreign.any():
+        return posterior
+    times = posterior.transit_times(detection.template)
+    at_transit = foreign[events.bins.time.searchsorted(times).clip(max=len(foreign) - 1)]
+    if (
+        detection.single_snr > events.tails.strong_snr
+        or at_transit.sum() > detection.n_transits / 4
+    ):
+        foreign &= ~noise.strong_dips_at(events.bins.within(times, detection.ephemeris.duration))
         if np.count_nonzero(foreign[1:] > foreign[:-1]) > detection.n_transits / 4:
             return posterior
     if not foreign.any():

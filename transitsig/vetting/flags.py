@@ -83,7 +83,7 @@ FLAGS = (
         "2σ below 0.3",
         lambda ratio, case: ratio < SHORT_DURATION / _duration_slack(case),
     ),
-    Flag("sinusoid", "sinusoid_ratio", "above 1", _above(1)),
+    Flag("sinusoid", "sinusoid_ratio", "above 0.8", _above(0.8)),
     Flag(
         "brightening",
         "brightening_ratio",

@@ -28,7 +28,7 @@ def small(name, folder, **changes):
 
 @pytest.fixture(scope="module")
 def transits(tmp_path_factory):
-    counts = {"null_series": 3, "finer_series": 1, "injections": 1, "snrs": [12, 15]}
+    counts = {"null_series": 6, "finer_series": 1, "injections": 1, "snrs": [12, 15]}
     job = small("transits", tmp_path_factory.mktemp("transits"), days=400, **counts)
     job.config.search["period_max"] = 150
     nulls.simulate(job)

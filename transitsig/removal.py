@@ -17,6 +17,7 @@ from transitsig.noise.model import Noise
 # From this SNR a transit is masked and not subtracted, as no model would fit each one well enough.
 MASKED_FROM = 6.0
 _UNEVEN_SIGMA = 10.0  # or if the transits differ from one another by this much
+_WIDEST_FILTER, _WING_SNR = 1.0, 3.0  # days on each side
 _MARGINS = 0.08  # of the masked bins
 _SURROUNDINGS = 1.5  # durations on each side
 
@@ -56,13 +57,25 @@ def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprin
     for eclipse in eclipses:
         times = every_orbit(events, eclipse.schedule).times
         if eclipse.single_snr > MASKED_FROM or eclipse.depths.scatter_sigma() > _UNEVEN_SIGMA:
-            masked |= bins.within(times, 0.53 * eclipse.duration)
+            masked |= bins.within(times, _reach(events.quiet, times, eclipse))
             masked |= events.noise.strong_dips_at(
                 bins.within(times, _SURROUNDINGS * eclipse.duration)
             )
         else:
             flux += eclipse.flux(bins)
     return Footprint(masked & ~events.noise.removed, flux)
+
+
+def _reach(quiet: Events, times: Floats, eclipse: Solution) -> float:
+    """Of a transit's mask. If the input was flattened, bumps on both sides go with it."""
+    duration = eclipse.duration
+    offsets = duration * np.arange(
+        1.0, min(eclipse.schedule.period / 4, _WIDEST_FILTER) / duration, 0.5
+    )
+    signal, weight, _, _ = quiet.measure(times[:, None, None] + offsets * [[1], [-1]], duration)
+    snr = signal.sum(axis=0) / np.sqrt(weight.sum(axis=0) + 1e-30)
+    both = (snr.min(axis=0) > _WING_SNR) | (snr.max(axis=0) < -_WING_SNR)
+    return float(offsets[both].max(initial=0) + 0.53 * duration)
 
 
 def learned_without(events: Events, footprint: Footprint) -> Events:
@@ -78,7 +91,11 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
         + 1
     )
     around = np.convolve(footprint.masked, np.ones(2 * reach + 1), "full")[reach:-reach] > 0
-    if _is_aside(events, footprint) and not (noise.defect & around).any():
+    # A defect beside a few of the transits is real. Beside most of them, it was the signal.
+    transit = np.diff(around, prepend=False).cumsum() * around
+    doubt = 2 * len(np.unique(transit[noise.defect & around])) >= len(np.unique(transit[around]))
+    around &= doubt
+    if _is_aside(events, footprint) and not doubt:
         return events
     doubted = replace(
         noise,

@@ -35,7 +35,8 @@ _SURE = 1e-6  # a p-value that no refitting of the noise can give to a false ala
 _LOUD = 7.5  # a plain SNR that is worth a refit, however uneven the transits look
 _RINGING_SNR = 20.0
 _DWARFING = 6.0  # a transit with this many times a peak's SNR may have left it behind
-_FITS_TEMPLATE = 40.0  # SNR up to which the search's template leaves nothing of a planet
+# Up to this SNR, or this many transits, the search's template leaves no lines of a planet.
+_FITS_TEMPLATE, _COMB = 20.0, 40
 _LEAST_DATA_LEFT = 0.25
 _MOST_FUTILE = 5  # peaks in a row that are no planet, or only the remains of one
 _SLOW_SCAN_DAYS = 100.0
@@ -191,9 +192,13 @@ def _refit(
 
 
 def _outgrows_template(signal: Signal) -> bool:
-    """Whether its subtracted model is so much better than the template that the noise changes."""
-    subtracted = signal.footprint is not None and signal.footprint.flux.any()
-    return bool(subtracted and signal.detection.snr > _FITS_TEMPLATE)
+    """Whether the template that was subtracted to learn the noise may have left lines behind."""
+    detection = signal.detection
+    return (
+        detection.single_snr <= MASKED_FROM
+        and detection.snr > _FITS_TEMPLATE
+        and detection.n_transits > _COMB
+    )
 
 
 def _refitted(signals: list[Signal], rest: Posterior, lightcurve: LightCurve) -> list[Signal]:

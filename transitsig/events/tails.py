@@ -19,7 +19,7 @@ from transitsig.noise.model import Noise
 _ASSUMED_SHOULDER = 0.0006  # its weight
 _ASSUMED_GLITCHES = 0.05  # dips like a transit, on a star that shows none
 _GLITCHES_PER_DEFECT = 0.05  # for each one masked, so many slip through
-_FLARE_DISCOUNT = 0.9  # a flare makes dips only through the filter's ringing
+_GLITCHES_PER_FLARE = 0.008  # the filter's ringing around a small one looks like a dip
 # The spacecraft is unsettled around a gap: there the shoulder gains this weight, and glitches
 # are this much more common.
 _GAP_SHOULDER, _GAP_GLITCHES = 0.1, 12.0
@@ -52,7 +52,7 @@ def learn_tails(
     count, near_gaps, shoulder = sums
     chance = count * _IN_CORE + near_gaps * _GAP_SHOULDER * _IN_SHOULDER
     defects = int(np.count_nonzero(noise.defect[1:] > noise.defect[:-1]))
-    dropouts = max(defects - _FLARE_DISCOUNT * len(noise.bumps), 0)
+    dropouts = max(defects - len(noise.bumps), 0)
     # An excess counts as far as it passes its own error. On a star with defects one is expected.
     shoulder -= chance + np.sqrt(chance / 2) * (1 - defects) / (1 + defects)
     strong = strong_snr(noise)
@@ -63,7 +63,9 @@ def learn_tails(
         np.maximum(noise.usable @ noise.bins.spacing / memory, 20),
         strong,
         -np.sort(-lone.snr[lone.snr > strong]),
-        _ASSUMED_GLITCHES + _GLITCHES_PER_DEFECT * dropouts,
+        _ASSUMED_GLITCHES
+        + _GLITCHES_PER_DEFECT * dropouts
+        + _GLITCHES_PER_FLARE * len(noise.bumps),
     )
 
 

@@ -17,6 +17,7 @@ KEPT_MODES = 8.0  # the power that a line keeps over the model, in modes of nois
 _LINE_SIGMA = 4.5
 _LINE_CONTRAST = 2.0
 _LINE_WIDTHS = np.array([1, 3, 9, 27])
+_OVERSHOOT = 1.6  # in power, of a quadratic Savitzky-Golay filter
 _FILTERED = 0.3  # of the white level; the slowest modes of real noise are never this weak
 
 
@@ -44,7 +45,14 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
     # A filter that took out the star's slow changes took the transits' share of them too. The
     # less it has left of a frequency, the less that frequency says.
     slow = continuum[: 2 * quarter]
-    slow[:] = np.maximum(np.maximum(slow, white), np.minimum(_FILTERED * white / slow, 1e4) * white)
+    least = np.maximum(np.minimum(_FILTERED * white / slow, 1e4), 1)
+    if np.exp(ln_levels[:2]).min() < _FILTERED * white / 2:
+        # Such a filter overshoots just above its cut-off, in less room than the bands resolve.
+        overshot = least[
+            : 3 * np.argmax(np.append(slow, np.inf)[edges[1] :] > white / 2) + 3 * edges[1]
+        ]
+        overshot[:] = np.maximum(overshot, _OVERSHOOT)
+    slow[:] = np.maximum(slow, least * white)
     power = np.maximum(continuum, measured * (kept > 0) / np.maximum(kept, 1))
     return Spectrum(spacing, order, power, continuum, measured, white)
 

@@ -109,7 +109,9 @@ def ln_defect_odds(
     shapes = shapes_at(
         events.noise, events.series, events.tables, times[clear], durations, snr[clear], np.inf
     )
-    ln_odds = [ln_false_alarms + max(-_SHAPE_TRUST * shapes.advantage.sum(), 0)]
+    ln_odds = [
+        ln_false_alarms + max(-_SHAPE_TRUST * shapes.advantage.clip(-_CHANCE_ADVANTAGE).sum(), 0)
+    ]
     # Two ramps with a gap between them have the shape of a transit, but for the part that is lost.
     whole = events.measure(shapes.time, shapes.duration)[2] > MOSTLY_SEEN
     ln_shapes = _SHAPE_TRUST * np.maximum(shapes.advantage - _CHANCE_ADVANTAGE, 0) @ whole

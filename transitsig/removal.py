@@ -91,10 +91,15 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
         + 1
     )
     around = np.convolve(footprint.masked, np.ones(2 * reach + 1), "full")[reach:-reach] > 0
-    # A defect beside a few of the transits is real. Beside most of them, it was the signal.
+    # A defect beside a few of the transits is real. Beside nearly all, it was the signal.
     transit = np.diff(around, prepend=False).cumsum() * around
-    doubt = 2 * len(np.unique(transit[noise.defect & around])) >= len(np.unique(transit[around]))
-    around &= doubt
+    doubt = len(np.unique(transit[noise.defect & around])) > 0.7 * len(np.unique(transit[around]))
+    # Nor can a transit pass for a flare that rises higher than it is deep.
+    known = events.quiet.noise.usable & ~footprint.masked
+    rise = noise.flux - np.interp(noise.bins.time, noise.bins.time[known], noise.flux[known])
+    around &= doubt & ~np.isin(
+        transit, transit[noise.defect & (rise > -2 * np.median(rise[footprint.masked]))]
+    )
     if _is_aside(events, footprint) and not doubt:
         return events
     doubted = replace(
@@ -103,7 +108,7 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
         defect=noise.defect & ~around,
         strong=noise.strong | footprint.masked,
     )
-    return relearn_noise(without_old_lines(doubted), trusted=footprint.masked)
+    return relearn_noise(without_old_lines(doubted), trusted=footprint.masked & ~doubted.defect)
 
 
 def _is_aside(events: Events, footprint: Footprint) -> bool:

@@ -63,7 +63,9 @@ class Events:
             copy_variance(quiet.tables, self.tables, self.entries)
         elif noise.empirical:
             whiteness = np.minimum(self.fisher.stationary / self.fisher.stationary[0], 1)
-            learn_variance(self.tables, self.entries, whiteness)
+            learn_variance(
+                self.tables, self.entries, whiteness, noise.spectra[self.main_group].filtered
+            )
         self._inverse_variances: dict[int, Floats] = {}
 
     @property

@@ -19,7 +19,7 @@ from transitsig.noise.model import Noise
 _ASSUMED_SHOULDER = 0.0006  # its weight
 _ASSUMED_GLITCHES = 0.05  # dips like a transit, on a star that shows none
 _GLITCHES_PER_DEFECT = 0.05  # for each one masked, so many slip through
-_GLITCHES_PER_FLARE = 0.008  # the filter's ringing around a small one looks like a dip
+_GLITCHES_PER_FLARE = 0.02  # the filter's ringing around a small one looks like a dip
 # The spacecraft is unsettled around a gap: there the shoulder gains this weight, and glitches
 # are this much more common.
 _GAP_SHOULDER, _GAP_GLITCHES = 0.1, 12.0

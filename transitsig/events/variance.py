@@ -12,17 +12,24 @@ _WINDOWS = (101, 13)  # blocks: the quarter or sector, then days
 _CAP = 9.0  # on SNR², so that a transit or a glitch does not pass for a noisy spell
 _CAPPED_MEAN = 0.99501
 _LEAST_LEVEL = 0.9  # below it the spectrum is too high at some frequencies only, not at a train's
+_LEAST_FILTERED_LEVEL = 1.1  # a filter also leaves ripples that no smooth spectrum follows
 _FEWEST_BLOCKS = 8
 
 
-def learn_variance(tables: Tables, entries: Entries, whiteness: Floats) -> None:
+def learn_variance(tables: Tables, entries: Entries, whiteness: Floats, filtered: bool) -> None:
     """Put the running variance into the tables, and take it out of the SNRs.
 
     `whiteness` is the share of each duration's noise that is white. The shortest events measure
     that part best, so the others start from what they found.
     """
     blocks = int((entries.first[1:] - entries.first[:-1]).max()) // _BLOCK + 2
-    _learn(tables, entries, whiteness, np.empty((5, blocks)))
+    _learn(
+        tables,
+        entries,
+        whiteness,
+        _LEAST_FILTERED_LEVEL if filtered else _LEAST_LEVEL,
+        np.empty((5, blocks)),
+    )
 
 
 def copy_variance(source: Tables, tables: Tables, entries: Entries) -> None:
@@ -32,7 +39,7 @@ def copy_variance(source: Tables, tables: Tables, entries: Entries) -> None:
 
 
 @kernel
-def _learn(tables: Tables, entries: Entries, whiteness: Floats, work: Floats) -> None:
+def _learn(tables: Tables, entries: Entries, whiteness: Floats, least: float, work: Floats) -> None:
     factors = tables.factors
     for table in range(len(tables.durations)):
         first, stop = entries.first[table], entries.first[table + 1]
@@ -49,7 +56,7 @@ def _learn(tables: Tables, entries: Entries, whiteness: Floats, work: Floats) ->
 
         blocks = (len(snr) + _BLOCK - 1) // _BLOCK
         variance = work[0, :blocks]
-        _block_variance(snr, covered, variance, work)
+        _block_variance(snr, covered, least, variance, work)
         for entry in range(len(snr)):
             position = min(max((entry + 0.5) / _BLOCK - 0.5, 0.0), blocks - 1.0)
             low, high = variance[int(position)], variance[min(int(position) + 1, blocks - 1)]
@@ -59,7 +66,9 @@ def _learn(tables: Tables, entries: Entries, whiteness: Floats, work: Floats) ->
 
 
 @routine
-def _block_variance(snr: Floats, covered: Floats, variance: Floats, work: Floats) -> None:
+def _block_variance(
+    snr: Floats, covered: Floats, least: float, variance: Floats, work: Floats
+) -> None:
     """Constant unless the data show that it changes. No block informs its own departure."""
     total, number = work[1, : len(variance)], work[2, : len(variance)]
     variance[:] = 1
@@ -83,7 +92,7 @@ def _block_variance(snr: Floats, covered: Floats, variance: Floats, work: Floats
             _follow(total, number, everything / count, window, variance, work)
             continue
         variance[:] = variance[0] * max(
-            everything / count, _LEAST_LEVEL / variance[0]
+            everything / count, least / variance[0]
         )  # twice, as the cap depends on it
 
 

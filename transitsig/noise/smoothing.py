@@ -46,7 +46,8 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
     # less it has left of a frequency, the less that frequency says.
     slow = continuum[: 2 * quarter]
     least = np.maximum(np.minimum(_FILTERED * white / slow, 1e4), 1)
-    if np.exp(ln_levels[:2]).min() < _FILTERED * white / 2:
+    filtered = bool(np.exp(ln_levels[:3]).min() < _FILTERED * white / 1.5)
+    if filtered:
         # Such a filter overshoots just above its cut-off, in less room than the bands resolve.
         overshot = least[
             : 3 * np.argmax(np.append(slow, np.inf)[edges[1] :] > white / 2) + 3 * edges[1]
@@ -54,7 +55,7 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
         overshot[:] = np.maximum(overshot, _OVERSHOOT)
     slow[:] = np.maximum(slow, least * white)
     power = np.maximum(continuum, measured * (kept > 0) / np.maximum(kept, 1))
-    return Spectrum(spacing, order, power, continuum, measured, white)
+    return Spectrum(spacing, order, power, continuum, measured, white, filtered)
 
 
 @lru_cache(maxsize=16)

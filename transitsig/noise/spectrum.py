@@ -24,6 +24,7 @@ class Spectrum:
     continuum: Floats  # the same without its lines
     measured: Floats
     white: float  # the level of the white noise
+    filtered: bool = False  # the slow changes were taken out before the data came here
 
     @property
     def frequency(self) -> Floats:

@@ -19,7 +19,9 @@ from transitsig.noise.model import Noise
 _ASSUMED_SHOULDER = 0.0006  # its weight
 _ASSUMED_GLITCHES = 0.05  # dips like a transit, on a star that shows none
 _GLITCHES_PER_DEFECT = 0.05  # for each one masked, so many slip through
-_GLITCHES_PER_FLARE = 0.02  # the filter's ringing around a small one looks like a dip
+# The filter's ringing around a small flare looks like a dip. For each one masked there are so many
+# strong dips, and so many table entries in the shoulder.
+_GLITCHES_PER_FLARE, _SHOULDER_PER_FLARE = 0.02, 0.15
 # The spacecraft is unsettled around a gap: there the shoulder gains this weight, and glitches
 # are this much more common.
 _GAP_SHOULDER, _GAP_GLITCHES = 0.1, 12.0
@@ -55,6 +57,7 @@ def learn_tails(
     dropouts = max(defects - len(noise.bumps), 0)
     # An excess counts as far as it passes its own error. On a star with defects one is expected.
     shoulder -= chance + np.sqrt(chance / 2) * (1 - defects) / (1 + defects)
+    shoulder = np.maximum(shoulder, 0) + _SHOULDER_PER_FLARE * len(noise.bumps)
     strong = strong_snr(noise)
     return Tails(
         np.maximum(count, 20),

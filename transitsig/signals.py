@@ -13,6 +13,7 @@ from transitsig.core.lightcurve import LightCurve
 from transitsig.core.settings import Settings
 from transitsig.detect.comb import comb_detection
 from transitsig.detect.detection import Detection, detect
+from transitsig.detect.harmonics import rides_on_wave
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.scan import Peaks, scan
 from transitsig.detect.selection import REAL, best_detection, identify, polished, still_standing
@@ -165,6 +166,10 @@ def _compare(
     if posterior.events.noise.empirical and (comb := comb_detection(posterior, best)):
         proposals.insert(comb[1].snr < best.snr, comb)
     for view, proposal in proposals:
+        if not (proposal is best and real) and rides_on_wave(
+            posterior.events, proposal.ephemeris, proposal.depth
+        ):
+            continue
         alone, again = _refit(posterior, view, proposal, settings)
         if again.p_value < _SURE:
             return alone, again

@@ -12,6 +12,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats, ln_sum
 from transitsig.core.compiled import kernel
+from transitsig.core.transit import Ephemeris
 from transitsig.events.matched_filter import Events
 
 _HARMONICS, _PHASES = 32, 256
@@ -72,6 +73,19 @@ def against_variability(
     null = np.logaddexp(0, ln_sum(alone))
     with_transit = np.logaddexp(max(temper * snr, 0) ** 2 / 2, ln_sum(together + energy))
     return Rivalry(float(with_transit - null), float(ln_sum(alone) - null), wave_chi2)
+
+
+def rides_on_wave(events: Events, ephemeris: Ephemeris, depth: float) -> bool:
+    """Whether the star swings by more than this depth between the transits, and in step with them.
+
+    So does a pulsator. Its wave may drift too much for the harmonics alone to explain it.
+    """
+    offset = ephemeris.offset(events.bins.time)
+    between = events.noise.usable & (abs(offset) > ephemeris.duration / 2)
+    angle = 2 * np.pi / ephemeris.period * offset[between]
+    design = np.array([np.cos(angle), np.sin(angle), np.ones(len(angle))])
+    cosine, sine, _ = np.linalg.lstsq(design @ design.T, design @ events.noise.flux[between])[0]
+    return bool(2 * np.hypot(cosine, sine) > depth)
 
 
 @cache

@@ -1,7 +1,7 @@
-# Needs only make and Python 3.11 or later. Everything is installed into .venv.
+# Needs only make and the Python of .python-version. Everything is installed into .venv.
 VENV ?= .venv
 PYTHON := $(VENV)/bin/python
-SYSTEM_PYTHON ?= python3
+SYSTEM_PYTHON ?= python$(shell cat .python-version)
 
 .PHONY: help install demo test test-lowest lint docs
 
@@ -33,7 +33,7 @@ demo: install
 test: $(VENV)/.installed-test
 	$(PYTHON) -m pytest -q -n auto --maxprocesses 4
 
-# In an environment of its own, with each lower bound as a pin. Those versions need Python 3.11.
+# In an environment of its own, with each lower bound as a pin.
 LOWEST := $(VENV)/lowest
 test-lowest:
 	$(SYSTEM_PYTHON) -m venv $(LOWEST)

@@ -46,7 +46,7 @@ class Signal:
     def has_ephemeris(self) -> bool:
         return math.isfinite(self.epoch) and 0 < self.hours < 24 * self.period
 
-    def with_entry_of(self, known: Known, identifier: str) -> "Signal":
+    def with_entry_of(self, known: Known, identifier: str) -> Signal:
         entries = known.signals[known.rows_of_star(identifier)]
         for entry in entries[abs(entries["period_days"] / self.period - 1) < _SAME_PERIOD]:
             if np.isfinite(entry["epoch"]):

@@ -12,7 +12,6 @@ from transitsig.events.cleaning import EXTENT, events_of, relearn_noise, without
 from transitsig.events.matched_filter import Events
 from transitsig.fit.solution import Solution
 from transitsig.fit.timing import every_orbit
-from transitsig.noise.model import Noise
 
 # From this SNR a transit is masked and not subtracted, as no model would fit each one well enough.
 MASKED_FROM = 6.0
@@ -29,7 +28,7 @@ class Footprint:
     masked: Booleans
     flux: Floats
 
-    def __add__(self, other: "Footprint | None") -> "Footprint":
+    def __add__(self, other: Footprint | None) -> Footprint:
         if other is None:
             return self
         return Footprint(self.masked | other.masked, self.flux + other.flux)

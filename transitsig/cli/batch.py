@@ -62,7 +62,7 @@ def command(
         click.get_current_context().exit(1)
 
 
-def _print_summary(survey: "Summary") -> None:
+def _print_summary(survey: Summary) -> None:
     if survey.n_failed == survey.n_stars:
         return
     click.echo(

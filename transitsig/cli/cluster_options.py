@@ -57,7 +57,7 @@ def cluster_options(command: Command) -> Command:
     return with_cluster
 
 
-def print_run(run: "Run", unit: str, verb: str = "searched") -> None:
+def print_run(run: Run, unit: str, verb: str = "searched") -> None:
     for key, reason in islice(run.failures.items(), _FAILURES_SHOWN):
         note(f"Failed: {key}: {reason}")
     failed = len(run.failures)

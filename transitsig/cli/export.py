@@ -93,7 +93,7 @@ def command(
     deliver(content, output, result, found.input_checksums)
 
 
-def _rows(found: "SearchResult", table: str, candidate: int | None) -> "Records":
+def _rows(found: SearchResult, table: str, candidate: int | None) -> Records:
     from transitsig.results.selection import filtered
 
     if candidate:

@@ -117,7 +117,7 @@ def _print_efficiency(detected: Any, recovered: Any) -> None:
         click.echo(f"Vetting lost {lost:,} of {found:,} ({lost / found:.1%})")
 
 
-def _print_map(cells: "Records") -> None:
+def _print_map(cells: Records) -> None:
     header = [f"{c['period_min_days']:.3g}-{c['period_max_days']:.3g} d" for c in cells[:, 0]]
     rows = [
         [

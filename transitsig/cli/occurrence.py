@@ -71,7 +71,7 @@ def command(
         deliver(WRITERS[kind](result.rates.ravel(), "occurrence"), output, catalog, ())
 
 
-def _print(result: "Occurrence", kept: float | None) -> None:
+def _print(result: Occurrence, kept: float | None) -> None:
     click.echo(
         f"Stars: {result.stars:,}. Left out: {result.without_radius:,} with no radius, "
         f"{result.failed:,} that failed"

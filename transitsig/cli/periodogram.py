@@ -70,7 +70,7 @@ def command(inputs: tuple[str, ...], count: int, **options: Any) -> None:
     print_table(_HEADER, [_row(sinusoid) for sinusoid in sinusoids])
 
 
-def _period_range(lightcurve: "LightCurve", settings: Settings) -> tuple[float, float]:
+def _period_range(lightcurve: LightCurve, settings: Settings) -> tuple[float, float]:
     baseline = lightcurve.baseline
     nyquist = 2 * min(segment.cadence for segment in lightcurve.segments)
     shortest = settings.period_min or max(nyquist, _SHORTEST_DEFAULT)
@@ -89,7 +89,7 @@ def _period_range(lightcurve: "LightCurve", settings: Settings) -> tuple[float, 
     return shortest, longest
 
 
-def _row(sinusoid: "Sinusoid") -> list[str]:
+def _row(sinusoid: Sinusoid) -> list[str]:
     from transitsig.stats.significance import sigma_from_log_p
 
     return [

@@ -104,7 +104,7 @@ def command(
         note("No transit to list.")
 
 
-def _print(transits: "Records") -> None:
+def _print(transits: Records) -> None:
     names = [name for name in _PRINTED if name in (transits.dtype.names or ())]
     if (transits["period_probability"] == 1).all():
         names.remove("period_probability")

@@ -94,7 +94,7 @@ def _star(result: Path, output: Path) -> None:
     draw(found, output)
 
 
-def draw(result: "SearchResult", path: Path) -> None:
+def draw(result: SearchResult, path: Path) -> None:
     from transitsig.report.document import write_report
 
     note(f"Wrote {', '.join(map(str, write_report(result, path)))}")

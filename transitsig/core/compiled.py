@@ -7,12 +7,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 # Kernels allocate nothing, so they run without reference counting: it would cost more than
 # the arithmetic in the short inner calls. Infinities keep their meaning.
@@ -68,7 +65,9 @@ def thread_count() -> int:
     return _pool.get()[1]
 
 
-def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+def in_parallel[Item, Outcome](
+    work: Callable[[Item], Outcome], items: Iterable[Item]
+) -> Iterator[Outcome]:
     """`map`, in order. Nested calls run serially, as pool threads start with no pool."""
     pool, _ = _pool.get()
     return pool.map(work, items) if pool else map(work, items)

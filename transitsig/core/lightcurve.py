@@ -23,7 +23,7 @@ class Segment:
     flux_err: Floats | None = None  # positive and finite; only their ratios count
     exposure: float | None = None  # days, where it is known to be shorter than the cadence
 
-    def select(self, keep: Booleans) -> "Segment":
+    def select(self, keep: Booleans) -> Segment:
         """The same segment with only these points."""
         return replace(
             self,

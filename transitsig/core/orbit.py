@@ -22,7 +22,7 @@ class Swing:
     epoch: float  # when the delay rises through zero
 
     @classmethod
-    def of_terms(cls, sine: float, cosine: float, frequency: float, origin: float) -> "Swing":
+    def of_terms(cls, sine: float, cosine: float, frequency: float, origin: float) -> Swing:
         """sine · sin x + cosine · cos x, where x = 2π · frequency · (time − origin)."""
         epoch = origin - math.atan2(cosine, sine) / (2 * math.pi * frequency)
         return cls(math.hypot(sine, cosine), 1 / frequency, epoch)

@@ -162,12 +162,12 @@ class Settings:
 
     def updated(
         self, values: Mapping[str, Any], config: str | os.PathLike[str] | None = None
-    ) -> "Settings":
+    ) -> Settings:
         """A copy with the values of a TOML file, if one is given, and over those these."""
         return replace(self, **(_read_toml(config) if config else {}) | _by_name(values))
 
     @classmethod
-    def from_toml(cls, path: str | os.PathLike[str], **values: Any) -> "Settings":
+    def from_toml(cls, path: str | os.PathLike[str], **values: Any) -> Settings:
         """The settings of a TOML file, and over those any given as keywords."""
         return cls().updated(values, config=path)
 

@@ -35,7 +35,7 @@ class CatalogueValues:
     dec_deg: float = math.nan
     magnitude: float = math.nan  # in the band of the mission
 
-    def plausible(self) -> "CatalogueValues":
+    def plausible(self) -> CatalogueValues:
         """With NaN for each value that no star has."""
         ranges = _PLAUSIBLE.items()
         absurd = [name for name, (low, high) in ranges if not low < getattr(self, name) < high]

@@ -122,7 +122,7 @@ class Ephemerides:
             if rows and all(isinstance(x, Real) or getattr(x, "isscalar", False) for x in rows):
                 rows = [rows]
             return tuple(self._one(row) for row in rows)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"{self.metavar}: a period in days, an epoch, and a positive duration in hours "
                 "that is shorter than the period"
@@ -178,7 +178,7 @@ def _two_angles(value: Any) -> tuple[float, float]:
     """In degrees; NaN for anything else."""
     try:
         first, second = value.split(",") if isinstance(value, str) else value
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan, math.nan
     return _as_float(first, "deg"), _as_float(second, "deg")
 

@@ -63,7 +63,7 @@ class Detection:
     def ephemeris(self) -> Ephemeris:
         return Ephemeris(*self.template[:3].tolist())
 
-    def with_significance_of(self, other: "Detection") -> "Detection":
+    def with_significance_of(self, other: Detection) -> Detection:
         names = (
             "ln_false_alarms",
             "ln_trials",

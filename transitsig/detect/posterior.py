@@ -50,7 +50,7 @@ class Posterior:
     gain: float = 1.0
 
     @classmethod
-    def of(cls, events: Events, plan: Plan) -> "Posterior":
+    def of(cls, events: Events, plan: Plan) -> Posterior:
         return cls(events, plan, make_prior(events, plan))
 
     @cached_property
@@ -103,7 +103,7 @@ class Posterior:
     def transit_times(self, template: Floats) -> Floats:
         return np.add(*self.schedule(template))
 
-    def exact(self, template: Floats) -> tuple["Posterior", Floats]:
+    def exact(self, template: Floats) -> tuple[Posterior, Floats]:
         """With the exact D of this train, whose transits are not quite independent; and C⁻¹m."""
         events, duration, times = self.events, template[DURATION], self.transit_times(template)
         train = events.train(times, duration)

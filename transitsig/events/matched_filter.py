@@ -37,7 +37,7 @@ class Events:
     taken from there: so a dip can be searched without becoming part of the noise.
     """
 
-    def __init__(self, noise: Noise, quiet: "Events | None" = None) -> None:
+    def __init__(self, noise: Noise, quiet: Events | None = None) -> None:
         self.noise, self.bins, self._quiet = noise, noise.bins, quiet
         bins, weighted = noise.bins, noise.precision.weigh(noise.flux)
         self.lines: Floats = quiet.lines if quiet else coherent_part(noise, weighted)
@@ -69,7 +69,7 @@ class Events:
         self._inverse_variances: dict[int, Floats] = {}
 
     @property
-    def quiet(self) -> "Events":
+    def quiet(self) -> Events:
         return self._quiet or self
 
     @property
@@ -86,7 +86,7 @@ class Events:
         quiet = self.quiet
         return learn_tails(self.noise, quiet.tables, quiet.entries, self.lone, self.fisher.memory)
 
-    def with_added(self, flux: Floats, cut_lines: bool = False) -> "Events":
+    def with_added(self, flux: Floats, cut_lines: bool = False) -> Events:
         """The same filter on the data plus this flux. What was learned stays as it is.
 
         The coherent lines are left in by default: they may be what a signal's model misses.
@@ -97,7 +97,7 @@ class Events:
         changed.noise = noise
         return changed
 
-    def with_weighted(self, weighted: Floats) -> "Events":
+    def with_weighted(self, weighted: Floats) -> Events:
         """The same filter with this in the place of C⁻¹x."""
         changed = copy(self)
         changed.series = self.series._replace(weighted=weighted)

@@ -39,10 +39,10 @@ class Measurements:
     def each_snr(self) -> Floats:
         return self.values * np.sqrt(self.weight)
 
-    def only(self, keep: Booleans) -> "Measurements":
+    def only(self, keep: Booleans) -> Measurements:
         return replace(self, weight=self.weight * keep)
 
-    def without_strongest(self) -> "Measurements":
+    def without_strongest(self) -> Measurements:
         return self.only(np.arange(len(self.values)) != self.each_snr.argmax())
 
     def scatter_sigma(self) -> float:
@@ -55,7 +55,7 @@ class Measurements:
             ((chi2 / freedom) ** (1 / 3) - 1) * np.sqrt(4.5 * freedom) + (4.5 * freedom) ** -0.5
         )
 
-    def widened(self) -> "Measurements":
+    def widened(self) -> Measurements:
         """With errors that account for the scatter, if that is significant."""
         if self.scatter_sigma() < _REAL_SCATTER_SIGMA:
             return self
@@ -63,7 +63,7 @@ class Measurements:
         chi2 = _regress(self.values, weights, self.design)[2]
         return replace(self, weight=weights[np.argmin(abs(chi2 - self._freedom))])
 
-    def without_outlier(self, group: Booleans) -> "Measurements":
+    def without_outlier(self, group: Booleans) -> Measurements:
         """Less the value that lies furthest from its group's median, if it stands far out."""
         known = self.weight > 0
         members = [known & group, known & ~group]

@@ -62,10 +62,10 @@ class Profiles:
         """Average from first to last contact."""
         return np.trapezoid(self._blocked(_KNOTS), _KNOTS)
 
-    def one(self, index: int) -> "Profiles":
+    def one(self, index: int) -> Profiles:
         return replace(self, impact=self.impact[[index]], parameters=self.parameters[[index]])
 
-    def with_neighbours(self) -> "Profiles":
+    def with_neighbours(self) -> Profiles:
         """These profiles, then each with a small step in every parameter: see `differences`."""
         steps = _STEP * np.eye(4, 3, k=-1)
         parameters = (self.parameters + steps[:, None]).reshape(-1, 3)

@@ -44,7 +44,7 @@ class TransitFit:
     ttv_epoch_err_days: float = column("Its error.")
 
     @classmethod
-    def of(cls, line: Floats, **known: float) -> "TransitFit":
+    def of(cls, line: Floats, **known: float) -> TransitFit:
         """With this covariance of epoch and period, and NaN for whatever is not known."""
         epoch_err, period_err = math.sqrt(line[0, 0]), math.sqrt(line[1, 1])
         known |= {"epoch_err_days": epoch_err, "period_err_days": period_err}

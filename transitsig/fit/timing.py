@@ -44,16 +44,16 @@ class Schedule:
         swing = [np.sin(angle), np.cos(angle)] if self.frequency else []
         return np.array([np.ones(len(angle)), self.numbers, *swing]).T
 
-    def only(self, keep: Booleans) -> "Schedule":
+    def only(self, keep: Booleans) -> Schedule:
         return replace(self, numbers=self.numbers[keep], delays=self.delays[keep])
 
-    def from_transit(self, number: int, every: int = 1) -> "Schedule":
+    def from_transit(self, number: int, every: int = 1) -> Schedule:
         """Counted from this transit, at a multiple of the period."""
         kept = self.only((self.numbers - number) % every == 0)
         epoch, numbers = self.epoch + number * self.period, (kept.numbers - number) // every
         return replace(kept, period=every * self.period, epoch=epoch, numbers=numbers)
 
-    def with_line_moved(self, epoch: float, period: float) -> "Schedule":
+    def with_line_moved(self, epoch: float, period: float) -> Schedule:
         """The same times, about a line that differs by so much."""
         delays = self.delays - epoch - period * self.numbers
         return replace(self, epoch=self.epoch + epoch, period=self.period + period, delays=delays)
@@ -71,7 +71,7 @@ class Schedule:
             return pull / (weight + (4 / duration) ** 2)
         return pull @ self.design @ self.covariance(weight, duration) @ self.design.T
 
-    def shifted(self, shifts: Floats, weight: Floats) -> "Schedule":
+    def shifted(self, shifts: Floats, weight: Floats) -> Schedule:
         """Move the transits, and draw the line through them again."""
         moved = replace(self, delays=self.delays + shifts)
         # Strong transits count alike: they scatter about the line by more than their errors.

@@ -63,7 +63,7 @@ def change_of(before: tuple[Spectrum, ...], after: tuple[Spectrum, ...]) -> floa
         weight = 1 / (np.arange(len(old.power)) + len(old.power) / 20)
         return np.sqrt(np.minimum(np.log(new.power / old.power) ** 2, 1) @ weight / weight.sum())
 
-    return max(map(change, before, after))
+    return max(map(change, before, after, strict=False))
 
 
 def _measure(filled: Floats, runs: Runs, group: int, old: Spectrum) -> Spectrum:

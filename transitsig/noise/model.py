@@ -40,12 +40,12 @@ class Noise:
     def precision(self) -> Precision:
         return Precision(self.runs, self.spectra)
 
-    def with_spectra(self, spectra: tuple[Spectrum, ...], outliers: Floats) -> "Noise":
+    def with_spectra(self, spectra: tuple[Spectrum, ...], outliers: Floats) -> Noise:
         changed = replace(self, spectra=spectra, outliers=outliers)
         changed.__dict__["runs"] = self.runs
         return changed
 
-    def with_signals(self, signals: Floats) -> "Noise":
+    def with_signals(self, signals: Floats) -> Noise:
         changed = replace(self, signals=signals)
         changed.__dict__.update(runs=self.runs, precision=self.precision)
         return changed
@@ -55,7 +55,7 @@ class Noise:
         dip = np.diff(self.strong, prepend=False).cumsum() * self.strong
         return self.strong & np.isin(dip, dip[bins])
 
-    def without_strong(self) -> "Noise":
+    def without_strong(self) -> Noise:
         return replace(self, removed=self.removed | self.strong)
 
     def trend(self, weighted: Floats) -> Floats:

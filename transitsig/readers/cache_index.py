@@ -65,7 +65,7 @@ def read_index(folder: Path) -> Index:
     try:
         stored = json.loads((folder / _INDEX).read_bytes())
         return {Path(file).name: Entry(**entry) for file, entry in stored.items()}
-    except (OSError, ValueError, AttributeError, TypeError):
+    except OSError, ValueError, AttributeError, TypeError:
         return {}
 
 

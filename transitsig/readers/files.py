@@ -70,7 +70,7 @@ def read_identifier(path: Path) -> str:
     try:
         with _open(path) as file:
             return identifier_of(Sheet({}, header=FitsHeader(read_header(file), {})))
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         return ""
 
 

@@ -81,7 +81,7 @@ def read_plain_table(file: IO[bytes]) -> Sheet | None:
         width, length = int(cards["NAXIS1"]), int(cards["NAXIS2"])
     except EOFError as error:
         raise InputError(f"the FITS file is truncated: {error}") from error
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+    except AttributeError, KeyError, OverflowError, TypeError, ValueError:
         return None
     check_points(length)
     if length < 1 or not 0 < width == row.itemsize <= _BLOCK:

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
 
 import requests
 from urllib3.exceptions import InvalidHeader
@@ -19,14 +18,13 @@ USUAL_HOLD = 30.0  # seconds, after a 429 that does not say how long
 _LONGEST_WAIT = 300.0  # seconds
 
 _log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
 class FetchError(TransitsigError):
     """MAST did not answer, or not in full. A later attempt may work."""
 
 
-def retrying(what: str, action: Callable[[], T], pace: Pace, *, takes_turn: bool = False) -> T:
+def retrying[T](what: str, action: Callable[[], T], pace: Pace, *, takes_turn: bool = False) -> T:
     pauses = list(RETRY_PAUSES)
     while True:
         _wait(what, pace, takes_turn)
@@ -45,7 +43,7 @@ def retrying(what: str, action: Callable[[], T], pace: Pace, *, takes_turn: bool
             time.sleep(pauses.pop(0))
 
 
-def within(seconds: float, action: Callable[[], T]) -> T:
+def within[T](seconds: float, action: Callable[[], T]) -> T:
     """astroquery sets no socket time-out, so it runs in a thread that can be left behind."""
     outcome: Future[T] = Future()
 
@@ -76,7 +74,7 @@ def _asked_pause(error: Exception) -> float:
         return 0.0
     try:
         return Retry().parse_retry_after(reply.headers["Retry-After"])
-    except (KeyError, InvalidHeader):
+    except KeyError, InvalidHeader:
         return USUAL_HOLD if reply.status_code == 429 else 0.0
 
 

@@ -60,7 +60,7 @@ class Sheet:
         """For a column that is only of use if it does."""
         try:
             values = self.columns[name]
-        except (InputError, KeyError):
+        except InputError, KeyError:
             return False
         return values.ndim == 1 and values.dtype.kind in "biuf"
 
@@ -91,7 +91,7 @@ class Sheet:
                 try:
                     if math.isfinite(value := float(card)):
                         return value
-                except (TypeError, ValueError):
+                except TypeError, ValueError:
                     continue
         return default
 

@@ -84,7 +84,7 @@ def _plain_columns(body: str, delimiter: str, names: tuple[str, ...]) -> dict[st
         table = ascii.read(
             body, format="fast_no_header", delimiter=delimiter, guess=False, fill_values=blanks
         )
-    except (ValueError, ascii.cparser.CParserError):
+    except ValueError, ascii.cparser.CParserError:
         return None
     columns = [column.data for column in table.itercols()]
     texts = (np.unique(np.ma.compressed(c)).tolist() for c in columns if c.dtype.kind not in "if")

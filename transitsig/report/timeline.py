@@ -20,7 +20,7 @@ class Timeline:
     places: Floats
 
     @classmethod
-    def of(cls, time: Floats) -> "Timeline":
+    def of(cls, time: Floats) -> Timeline:
         steps = np.diff(time)
         covered = np.minimum(steps, 3 + np.median(steps)).sum()
         cuts = np.flatnonzero(steps > _LONG_GAP * covered)

@@ -19,7 +19,7 @@ _FORMATS = {2454833.0: "bkjd", 2457000.0: "btjd", 2400000.5: "mjd"}  # by time o
 _INSTANT = 0.01  # seconds
 
 
-def flattened_lightcurve(data: Photometry) -> "LightCurve":
+def flattened_lightcurve(data: Photometry) -> LightCurve:
     from lightkurve import LightCurve
 
     points = data.flattened()
@@ -27,7 +27,7 @@ def flattened_lightcurve(data: Photometry) -> "LightCurve":
     return LightCurve(columns, meta=_meta(data), copy=False)
 
 
-def folded_lightcurve(data: Photometry, number: int) -> "FoldedLightCurve":
+def folded_lightcurve(data: Photometry, number: int) -> FoldedLightCurve:
     """As `LightCurve.fold` makes it, which itself cannot follow a transit that wanders."""
     from lightkurve import FoldedLightCurve
 

@@ -40,7 +40,7 @@ class SearchResult:
     curves: dict[str, Records] = field(default_factory=dict)
 
     @property
-    def candidates(self) -> "Table":
+    def candidates(self) -> Table:
         """One row for each significant signal, and last the best peak that is not."""
         return self.table("candidates")
 
@@ -49,19 +49,19 @@ class SearchResult:
         """The SHA-256 of each file that was searched."""
         return {item for row in self.tables["targets"]["input_sha256"] for item in row.split()}
 
-    def table(self, name: str) -> "Table":
+    def table(self, name: str) -> Table:
         """A copy of any table or curve, whose columns have units and descriptions."""
         from transitsig.results.described import described
 
         return described((self.tables | self.curves)[name], name)
 
-    def plot(self, candidate: int | None = None) -> "Figure":
+    def plot(self, candidate: int | None = None) -> Figure:
         """The report's page for the star, or for the signal with this number."""
         from transitsig.report.document import page
 
         return page(self, candidate)
 
-    def flatten(self) -> "LightCurve":
+    def flatten(self) -> LightCurve:
         """The light curve at the input's cadence, without the star's variability.
 
         Flux is relative, around 1, with errors, and the transits are whole. Further columns are
@@ -72,7 +72,7 @@ class SearchResult:
 
         return flattened_lightcurve(Photometry(self))
 
-    def fold(self, candidate: int = 1) -> "FoldedLightCurve":
+    def fold(self, candidate: int = 1) -> FoldedLightCurve:
         """The flattened light curve of one signal, without the others.
 
         Its time is in days from mid-transit. Transits that wander are aligned.
@@ -93,7 +93,7 @@ class SearchResult:
 
         return model(Photometry(self), candidate, time, exposure)
 
-    def periodogram(self, candidate: int = 1) -> "Table":
+    def periodogram(self, candidate: int = 1) -> Table:
         """SNR and ln Bayes factor at every trial period, in days, without the other signals."""
         from transitsig.results.described import described
         from transitsig.results.periodogram import periodogram_of
@@ -111,7 +111,7 @@ class SearchResult:
         site: Any = None,
         min_altitude: Any = MIN_ALTITUDE,
         max_sun_altitude: Any = MAX_SUN_ALTITUDE,
-    ) -> "Table":
+    ) -> Table:
         """One row a transit, with its time in BJD and UTC and its error in minutes.
 
         start, end : UTC dates as text, datetimes, astropy Times or Julian dates.
@@ -140,7 +140,7 @@ class SearchResult:
             file.add(name, encoded(table))
 
     @classmethod
-    def read(cls, path: PathLike) -> "SearchResult":
+    def read(cls, path: PathLike) -> SearchResult:
         """Open the result of a star, or the catalogue of a batch."""
         with container.reading(path) as file:
             if "targets" not in file:

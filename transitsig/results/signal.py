@@ -45,7 +45,7 @@ class Signal:
     """Times are in days, on the input's scale."""
 
     row: dict[str, Any]  # of candidates
-    result: "SearchResult"
+    result: SearchResult
 
     @property
     def number(self) -> int:
@@ -146,7 +146,7 @@ class Signal:
         return self.swing.delay(due) if self.swing else np.zeros(len(due))
 
 
-def signals_of(result: "SearchResult") -> list[Signal]:
+def signals_of(result: SearchResult) -> list[Signal]:
     return [Signal(row, result) for row in rows_of(result.tables["candidates"])]
 
 

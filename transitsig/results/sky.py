@@ -71,7 +71,7 @@ class Site:
     max_sun_altitude: float
 
     @classmethod
-    def parse(cls, place: Any, min_altitude: Any, max_sun_altitude: Any) -> "Site":
+    def parse(cls, place: Any, min_altitude: Any, max_sun_altitude: Any) -> Site:
         latitude, longitude = checked("site", Place(), place)
         lowest = checked("min_altitude", ALTITUDE, min_altitude)
         highest = checked("max_sun_altitude", ALTITUDE, max_sun_altitude)

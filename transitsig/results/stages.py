@@ -39,7 +39,7 @@ class Run:
                 result.store(file)
 
     @classmethod
-    def read(cls, path: PathLike, before: str) -> "Run":
+    def read(cls, path: PathLike, before: str) -> Run:
         """What a stage builds on. Its own and later products are left out, as they go stale."""
         with container.reading(path) as file:
             if file.attrs["package_version"] != __version__:

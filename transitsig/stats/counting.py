@@ -32,12 +32,12 @@ class CountingExperiment:
             raise ValueError("the background must not be negative, and its scale must be positive")
 
     @classmethod
-    def from_control(cls, observed: int, control: int, scale: float = 1) -> "CountingExperiment":
+    def from_control(cls, observed: int, control: int, scale: float = 1) -> CountingExperiment:
         """From `control` events, possibly none, in a sample without signal."""
         return cls(observed, control / scale, scale)
 
     @classmethod
-    def from_estimate(cls, observed: int, background: float, error: float) -> "CountingExperiment":
+    def from_estimate(cls, observed: int, background: float, error: float) -> CountingExperiment:
         """From a background quoted with an error."""
         return cls(observed, background, background / error**2 if error else math.inf)
 

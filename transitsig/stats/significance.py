@@ -39,7 +39,7 @@ class FreeEnergy:
     @classmethod
     def of_peak(
         cls, energy: float, ln_prior: float, ln_jeffreys_prior: float, ln_volume: float
-    ) -> "FreeEnergy":
+    ) -> FreeEnergy:
         return cls(energy, ln_prior - ln_jeffreys_prior, -ln_jeffreys_prior - ln_volume)
 
     @property

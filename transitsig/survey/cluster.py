@@ -37,7 +37,7 @@ class Shard:
     count: int = 1
 
     @classmethod
-    def parse(cls, text: str) -> "Shard":
+    def parse(cls, text: str) -> Shard:
         match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
         if not (match and 1 <= int(match[1]) <= int(match[2])):
             raise SettingsError(f"shard must be I/N, with I from 1 to N, not {text!r}")
@@ -61,7 +61,7 @@ class Cluster:
             raise SettingsError(f"timeout must be above 0 and at most 1e7 s, not {self.timeout}")
 
     @contextmanager
-    def connect(self, jobs: int) -> Iterator["Client"]:
+    def connect(self, jobs: int) -> Iterator[Client]:
         """A client for this many jobs. A local cluster ends with the block."""
         # Imported late: a run that has nothing left to do needs no Dask.
         import dask.config

@@ -43,7 +43,7 @@ class Curves(NamedTuple):
         parts = (share * self.chance(equivalent_depth(radius_ratio, b)) for b, share in _IMPACTS)
         return np.sum(list(parts), axis=0)
 
-    def as_measured(self) -> "Curves":
+    def as_measured(self) -> Curves:
         """Against the measured depth: noise lifts a transit over the threshold and deepens it."""
         noise = np.exp(self.ln_noise - self.middle)
         return self._replace(width=np.sqrt(np.fmax(self.width**2 - noise**2, _LEAST_WIDTH**2)))
@@ -68,7 +68,7 @@ class Efficiency:
     curves: Curves
 
     @classmethod
-    def of(cls, sensitivity: Records) -> "Efficiency":
+    def of(cls, sensitivity: Records) -> Efficiency:
         """From rows that keep each star together."""
         names = sensitivity["target"]
         starts = np.flatnonzero(np.r_[True, names[1:] != names[:-1]][: len(names)])
@@ -87,7 +87,7 @@ class Efficiency:
             threshold = _continued(depth_50 - width * z_50 - noise, first, math.log(_USUAL_SNR))
         return cls(names[starts], bounds, period, Curves(window, noise + threshold, width, noise))
 
-    def with_threshold(self, snr: float, width: float, plateau: float) -> "Efficiency":
+    def with_threshold(self, snr: float, width: float, plateau: float) -> Efficiency:
         """The same noise and gaps, with a curve that injections have measured."""
         window, _, _, noise = self.curves
         middle, widths = noise + math.log(snr), np.full(len(noise), width)

@@ -31,12 +31,12 @@ class Outcome:
 
 
 def run_jobs(
-    client: "Client", job: Callable[[Any], Any], items: Sequence[Any], timeout: float
+    client: Client, job: Callable[[Any], Any], items: Sequence[Any], timeout: float
 ) -> Iterator[Outcome]:
     """Yield one outcome for each item, as they finish. A job may be run again on the same item."""
     pickled_job = pickle.dumps(job)
 
-    def submit(indices: list[int]) -> "Future":
+    def submit(indices: list[int]) -> Future:
         return _submit(client, pickled_job, [items[index] for index in indices], timeout)
 
     suspects: list[int] = []
@@ -44,7 +44,7 @@ def run_jobs(
         if replies is None:
             suspects += indices
         else:
-            yield from map(_outcome, indices, replies)
+            yield from map(_outcome, indices, replies, strict=False)
 
     # Dask blames a worker's death on every task that it held. Alone, only the guilty one fails.
     for index in suspects:
@@ -52,7 +52,7 @@ def run_jobs(
         yield _outcome(index, replies[0])
 
 
-def warm_up(client: "Client", job: Callable[[bool], None]) -> None:
+def warm_up(client: Client, job: Callable[[bool], None]) -> None:
     """Have one worker call job(True), to fill the cache of kernels, and the others job(False)."""
     pickled_job = pickle.dumps(job)
     futures = [
@@ -65,7 +65,7 @@ def warm_up(client: "Client", job: Callable[[bool], None]) -> None:
 
 
 def _run_together(
-    client: "Client", submit: Callable[[list[int]], "Future"], count: int
+    client: Client, submit: Callable[[list[int]], Future], count: int
 ) -> Iterator[tuple[list[int], list[Reply] | None]]:
     from distributed import as_completed
 
@@ -89,7 +89,7 @@ def _run_together(
         yield indices, replies
 
 
-def _submit(client: "Client", job: bytes, items: list[Any], timeout: float) -> "Future":
+def _submit(client: Client, job: bytes, items: list[Any], timeout: float) -> Future:
     # As bytes, so that neither scheduler nor worker has to import what the job needs.
     pickled = pickle.dumps([pickle.dumps(item) for item in items])
     _require_scheduler(client)
@@ -112,7 +112,7 @@ def _submit(client: "Client", job: bytes, items: list[Any], timeout: float) -> "
     return client.submit(transitsig_jobs, *arguments, pure=False)
 
 
-def _replies(future: "Future") -> list[Reply] | None:
+def _replies(future: Future) -> list[Reply] | None:
     """None when the task was on too many workers as they died."""
     from distributed import KilledWorker
 
@@ -127,7 +127,7 @@ def _replies(future: "Future") -> list[Reply] | None:
     return replies
 
 
-def _threads(client: "Client") -> int:
+def _threads(client: Client) -> int:
     """At least one, so that work waits on the scheduler for workers that are yet to start."""
     _require_scheduler(client)
     try:
@@ -136,7 +136,7 @@ def _threads(client: "Client") -> int:
         raise _interrupted(error) from error
 
 
-def _require_scheduler(client: "Client") -> None:
+def _require_scheduler(client: Client) -> None:
     if client.status != "running":
         raise _interrupted("the scheduler is gone")
 

@@ -47,7 +47,7 @@ class _Child:
         try:
             _send((job, item, timeout), self.process.stdin)
             return pickle.load(self.process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             seconds = time.monotonic() - start
             status = self.process.wait()
             self.stop()

@@ -124,7 +124,7 @@ def _outcomes(
     prepare: Callable[[bool], None] | None,
     cluster: Cluster,
     report: Progress,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     if not todo:
         return
     report("Starting workers", 0)

@@ -38,7 +38,7 @@ class Sky:
         )
         return counts
 
-    def pairs(self, other: "Sky", arcsec: float) -> tuple[Integers, Integers, Floats]:
+    def pairs(self, other: Sky, arcsec: float) -> tuple[Integers, Integers, Floats]:
         """Rows here, rows of the other, and their separations, for every pair this close."""
         found = self._tree.sparse_distance_matrix(
             other._tree, arcsec * _ARCSEC, output_type="ndarray"

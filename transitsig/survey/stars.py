@@ -59,7 +59,7 @@ class SurveyStar:
                 path = Path(name)
                 files = list_files(path) if path.is_dir() else [path]
                 described += [(file.name, describe(file)) for file in files]
-            except (OSError, ValueError, TransitsigError):  # the search will say why
+            except OSError, ValueError, TransitsigError:  # the search will say why
                 described.append(name)
         return digest(__version__, _describe_settings(self.settings), self.renamed, described)
 

@@ -46,7 +46,7 @@ def ln_variability_odds(
     if secondary.any():  # a wave may have two troughs
         both = data + secondary, nearby.weighed, snr, information, ANY_SHAPE
         waves = against_variability(events, period, duration, *both).wave_chi2[:3]
-        explained += max(events.noise.flux @ secondary, 0)
+        explained += max(float(events.noise.flux @ secondary), 0)
     gain = max(waves[: max(int(_SMOOTH * period / duration), 1)].sum(), waves.max(), 0)
     return float(ln_odds), float(gain / explained)
 

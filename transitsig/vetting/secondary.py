@@ -140,7 +140,7 @@ def _measure(
     if signal.sum() > _WORTH_REFINING * math.sqrt(weight.sum()):
         if trials > 2 or signal.sum() > 3 * _WORTH_REFINING * math.sqrt(weight.sum()):
             steps = np.linspace(-1, 1, 7)
-            shifts, lengths = 0.2 * duration * steps[:, None], duration * 1.4**steps
+            shifts, lengths = 0.2 * duration * steps[:, None], duration * np.power(1.4, steps)
             signals, weights, _, _ = events.measure(times + shifts[..., None], lengths[:, None])
             snrs = sign * signals.sum(axis=2) / np.sqrt(weights.sum(axis=2) + 1e-30)
             best = np.unravel_index(snrs.argmax(), snrs.shape)

@@ -112,9 +112,7 @@ def full_periodogram(
 
 
 def plan_search(lightcurve: LightCurve, settings: Settings, star: Star | None = None) -> Plan:
-    cadence = min(segment.cadence for segment in lightcurve.segments)
-    star = star or describe_star(lightcurve.catalogue, settings)
-    return make_plan(lightcurve.baseline, cadence, star, settings)
+    return make_plan(lightcurve, star or describe_star(lightcurve.catalogue, settings), settings)
 
 
 def learn_events(lightcurve: LightCurve, plan: Plan, settings: Settings) -> Events:

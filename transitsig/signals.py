@@ -16,7 +16,14 @@ from transitsig.detect.detection import Detection, detect
 from transitsig.detect.harmonics import rides_on_wave
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.scan import Peaks, scan
-from transitsig.detect.selection import REAL, best_detection, identify, polished, still_standing
+from transitsig.detect.selection import (
+    LONG_SCAN_DAYS,
+    REAL,
+    best_detection,
+    identify,
+    polished,
+    still_standing,
+)
 from transitsig.detect.targeted import Targeted
 from transitsig.fit.measurements import Measurements, ratio
 from transitsig.fit.timing import every_orbit
@@ -40,7 +47,6 @@ _DWARFING = 6.0  # a transit with this many times a peak's SNR may have left it 
 _FITS_TEMPLATE, _COMB = 20.0, 40
 _LEAST_DATA_LEFT = 0.25
 _MOST_FUTILE = 5  # peaks in a row that are no planet, or only the remains of one
-_SLOW_SCAN_DAYS = 100.0
 
 _log = logging.getLogger(__name__)
 
@@ -66,10 +72,10 @@ def find_signals(
 ) -> tuple[list[Signal], Posterior]:
     """The signals in the order found, then the best peak that is none; and what is left."""
     signals: list[Signal] = []
-    watched, futile, stale = posterior.events.watched, 0, False
+    watched, futile = posterior.events.watched, 0
     while len(signals) != settings.max_candidates:
-        label = f"Scanning for signal {len(signals) + 1}"
-        if stale:
+        if signals:
+            label = f"Scanning for signal {len(signals) + 1}"
             best, peaks = _propose(posterior, peaks, settings, partial(progress, label))
         else:
             best = best_detection(posterior, peaks, settings.integrator)
@@ -77,50 +83,54 @@ def find_signals(
         remnant = best.p_value < REAL and any(_is_part_of(posterior, best, old) for old in signals)
         alone, detection = (posterior, best) if remnant else _compare(posterior, best, settings)
         if detection.p_value >= max(settings.alpha, REAL):
-            last = _below_threshold(
-                posterior, best.with_significance_of(detection), peaks, lightcurve, settings
-            )
+            best = best.with_significance_of(detection)
+            last = _below_threshold(posterior, best, peaks, lightcurve, settings)
             return _refitted(signals, posterior, lightcurve) + last, posterior
 
         progress(f"Fitting signal {len(signals) + 1}", 0.0)
-        owners = [n for n, old in enumerate(signals) if _is_part_of(alone, detection, old)]
-        if owners:
-            old, footprint = signals[owners[0]], rough_footprint(alone, detection, mask=True)
-            signals[owners[0]] = replace(old, footprint=footprint + old.footprint)
-        else:
+        owner = next(
+            (n for n, old in enumerate(signals) if _is_part_of(alone, detection, old)), None
+        )
+        if owner is None:
             assessment = assess(alone, detection, lightcurve)
             footprint = fitted_footprint(alone.events, assessment.eclipses)
-            signals.append(Signal(detection, assessment, footprint))
-        futile = futile + 1 if owners or assessment.verdict.disposition != "candidate" else 0
+            signal = Signal(detection, assessment, footprint)
+            relearn = len(assessment.eclipses) > 1 or _outgrows_template(signal)
+            futile = 0 if assessment.verdict.disposition == "candidate" else futile + 1
+        else:
+            footprint, relearn, futile = rough_footprint(alone, detection, True), True, futile + 1
 
-        relearn = owners or len(assessment.eclipses) > 1 or _outgrows_template(signals[-1])
-        left = (alone.events.noise.usable & ~footprint.masked) @ alone.events.bins.spacing
-        if left < _LEAST_DATA_LEFT * watched:
+        rest = _subtract(alone, footprint, relearn, watched)
+        if owner is None:
+            signals.append(signal if rest else replace(signal, footprint=None))
+        elif rest:
+            signals[owner] = replace(signals[owner], footprint=footprint + signals[owner].footprint)
+        posterior = rest or posterior
+        if not rest or futile == _MOST_FUTILE:
+            cause = f"{futile} peaks in a row are no planet" if rest else "eclipses fill the data"
+            _log.warning("%s: the search for further signals stopped: %s", lightcurve.target, cause)
             break
-        try:
-            posterior, stale = (
-                Posterior.of(without(alone.events, footprint, bool(relearn)), posterior.plan),
-                True,
-            )
-        except InputError:  # the masks have left no template with two transits
-            break
-        if futile == _MOST_FUTILE:
-            _log.warning(
-                "%s: stopped after %d peaks in a row that are no planet", lightcurve.target, futile
-            )
-            return _refitted(signals, posterior, lightcurve), posterior
-    else:
-        return _refitted(signals, posterior, lightcurve), posterior
-    if not owners:
-        signals[-1] = replace(signals[-1], footprint=None)
     return _refitted(signals, posterior, lightcurve), posterior
+
+
+def _subtract(
+    posterior: Posterior, footprint: Footprint, relearn: bool, watched: float
+) -> Posterior | None:
+    """The data without a signal, unless too little is left of the days that were `watched`."""
+    events = posterior.events
+    if (events.noise.usable & ~footprint.masked) @ events.bins.spacing < _LEAST_DATA_LEFT * watched:
+        return None
+    try:
+        return Posterior.of(without(events, footprint, relearn), posterior.plan)
+    except InputError:  # the masks have left no template with two transits
+        return None
 
 
 def _propose(
     posterior: Posterior, peaks: Peaks, settings: Settings, progress: Callable[[float], None]
 ) -> tuple[Detection, Peaks]:
     """The best peak in what is left. A long scan is spared if its last one holds a clear signal."""
-    if posterior.events.watched > _SLOW_SCAN_DAYS:
+    if posterior.events.watched > LONG_SCAN_DAYS:
         peaks = still_standing(posterior, peaks)
         if peaks.ln_bayes_factor.max(initial=0) > -np.log(_SURE):
             detection = best_detection(posterior, peaks, settings.integrator)

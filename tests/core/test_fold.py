@@ -29,7 +29,7 @@ def fold(series, seen, shortest, longest, keep=1, evenly=False):
     stretches = np.flatnonzero(np.diff(np.r_[0, seen, 0])).reshape(-1, 2) - [0, 1]
     space, hits = folding.workspace(len(series), shortest, longest + 1), np.empty((keep, 3))
     space.work[: len(series)] = series * seen
-    folding.fold(space, stretches, shortest, longest, evenly, hits)
+    folding.fold(space, stretches, shortest, longest, folding.NO_HIT, evenly, hits)
     return hits[hits[:, 0] > folding.NO_HIT].T
 
 

@@ -57,7 +57,8 @@ class KnownNoise:
         lightcurve = LightCurve("", (Segment(self.time, self.flux, CADENCE, flux_err=errors),))
         noise, self.plan = whiten(lightcurve, GAUSSIAN), plan_search(lightcurve, GAUSSIAN)
         (learned,) = noise.spectra
-        spectrum = replace(learned, power=true_power(star, len(learned.power)), white=WHITE**2)
+        power = true_power(star, len(learned.power))
+        spectrum = replace(learned, power=power, white=WHITE**2, points=np.inf)
         self.noise = replace(noise, spectra=(spectrum,))
 
     def on_bins(self, values):

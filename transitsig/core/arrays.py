@@ -11,12 +11,6 @@ Booleans = NDArray[Any]
 Records = NDArray[Any]
 
 
-def ranges(first: Integers, stop: Integers) -> Integers:
-    """arange(first, stop) for each pair, joined."""
-    lengths = np.maximum(stop - first, 0)
-    return np.arange(lengths.sum()) + (first - lengths.cumsum() + lengths).repeat(lengths)
-
-
 def running_total(values: Floats) -> Floats:
     """The sum of the values before each one, and then of all."""
     total = np.zeros(len(values) + 1, dtype=values.dtype)

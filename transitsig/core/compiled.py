@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from numba import njit
 
-# Kernels allocate nothing, so they run without reference counting: it would cost more than
+# Most kernels allocate nothing, so they run without reference counting: it would cost more than
 # the arithmetic in the short inner calls. Infinities keep their meaning.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
@@ -34,16 +34,19 @@ def source_digest() -> bytes:
     return digest.digest()
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
+    options = _OPTIONS | {"_nrt": allocates, "nogil": True}
     try:
-        compiled = njit(cache=True, nogil=True, **_OPTIONS)(function)
+        compiled = njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install folder nor the home folder can hold a cache
-        return njit(nogil=True, **_OPTIONS)(function)
+        return njit(**options)(function)
     # Numba checks only the kernel's own file, but constants and subroutines come from others.
     index = compiled._cache._cache_file
     index._source_stamp = index._source_stamp, source_digest()
     return compiled
 
+
+allocating_kernel = partial(kernel, allocates=True)
 
 _OPERATIONS_WORTH_A_THREAD = 1e6
 _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", default=(None, 1))

@@ -147,7 +147,7 @@ class Settings:
     threads: int | None = _setting(
         "score", None, Whole(1), "Most threads to use. Default: the cores open to this process."
     )
-    seed: int = _setting("whiten", 0, Whole(0), "Seed of the random draws.")
+    seed: int = _setting("score", 0, Whole(0), "Seed of the random draws.")
 
     def __post_init__(self) -> None:
         for item in fields(self):

@@ -12,7 +12,7 @@ import numpy as np
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import in_parallel, kernel, subroutine
 from transitsig.core.vectors import LANES, any_lane_above, best_of_lanes
-from transitsig.detect.event_grid import EventGrid
+from transitsig.detect.event_grid import EventGrid, write_scores
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.swings import FEWEST_TRANSITS, fit_swing
 
@@ -65,7 +65,7 @@ def best_chain(grid: EventGrid, shortest: float, longest: float) -> tuple[float,
     stride = (length + 2 * high + 2 * LANES) // LANES * LANES
     work = np.empty((high - low + 3, stride), dtype=np.int16)
     work[0], work[1], work[2:, :high] = 0, -(2**14), 0
-    unit = expected * grid.scores(expected, 2 * _LINK * (length // low + 2), work[0, high:])
+    unit = expected * write_scores(grid, expected, 2 * _LINK * (length // low + 2), work[0, high:])
     nodes = np.empty(length // low + 3, dtype=np.int64)
     penalty = max(round(_PENALTY / unit), 1)
     total, count = _chain(work.ravel(), stride, length, low, high, penalty, LANES, nodes)

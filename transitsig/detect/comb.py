@@ -11,8 +11,9 @@ import numpy as np
 
 from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel
+from transitsig.core.transit import Ephemeris
 from transitsig.detect.detection import Detection, detect
-from transitsig.detect.harmonics import ANY_SHAPE, against_variability
+from transitsig.detect.harmonics import ANY_SHAPE, against_variability, is_eclipsing
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.scan import scan
 from transitsig.detect.selection import REAL, polished, refined_peaks
@@ -22,7 +23,6 @@ from transitsig.noise.spectrum import Spectrum
 _FEWEST_TEETH, _MOST_TEETH = 3, 16
 _STEPS_PER_BIN = 8
 _LINE_WIDTH = 2.5  # bins of the spectrum on each side
-_ECLIPSING = 0.05  # share of the bins in dips that were set aside
 _TRANSIT_LIKE = 12.0  # ln likelihood by which a transit must beat variability of any shape
 
 
@@ -65,7 +65,8 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
     multiple = max(period / best.ephemeris.period, best.ephemeris.period / period)
     drift = abs(multiple / round(multiple) - 1) * events.watched
     in_step = best.p_value < REAL and drift < best.ephemeris.duration
-    if rivalry.energy < _TRANSIT_LIKE and not in_step and not noise.strong.mean() > _ECLIPSING:
+    plain = rivalry.energy > _TRANSIT_LIKE or is_eclipsing(events, Ephemeris(*template[:3]))
+    if not (plain or in_step):
         return None
     view = replace(view, plan=plan)
     return view, detect(view, template, "grid")

@@ -7,7 +7,6 @@ import numpy as np
 
 from transitsig.core.arrays import Floats
 from transitsig.core.columns import column
-from transitsig.core.star import Star
 from transitsig.core.transit import Ephemeris
 from transitsig.detect import swings
 from transitsig.detect.chains import periods_that_wander
@@ -23,14 +22,15 @@ from transitsig.stats.significance import (
 )
 from transitsig.stats.volume import Integrator
 
-_LATTICE_POINTS = 64  # good to about 15%
+_LATTICE_POINTS = 32  # good to about 20%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
-# The scan and the climb pass over some low peaks, the more the less is known of the star: this
-# share for each unit of error in ln(density). They miss few that noise gives less often than 0.04.
-_MISSED, _ALL_REACHED = 0.2, 0.04
+# The scan and the climb pass over some peaks, the more the less is known of the star: this share
+# for each unit of error in ln(density).
+_MISSED = 0.2
 _CLEAR_SHAPE, _DOUBTFUL_GLITCHES = 6.0, 8.0  # a χ², and glitches without it for each one with
-_CLUMPING = 2.5  # the shape of a gamma law for the rate of false alarms
+# The shape of a gamma law for the rate of false alarms. It rises by one for so many days of data.
+_CLUMPING, _CLUMPING_DAYS = 2.2, 100.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +114,8 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> De
     ):
         ln_bayes = posterior.ln_bayes_factor(template, integrator)
     ln_expected = ln_false_alarms(ln_bayes + ln_factor, energy)
-    log_p = _log_p(ln_expected, posterior.plan.star)
-    log_p_gaussian = _log_p(ln_false_alarms(ln_gaussian, snr**2 / 2), posterior.plan.star)
+    log_p = _log_p(ln_expected, posterior)
+    log_p_gaussian = _log_p(ln_false_alarms(ln_gaussian, snr**2 / 2), posterior)
     return Detection(
         template=template,
         depth=float(train.depth[0]),
@@ -143,10 +143,10 @@ def _ln_shapes(events: Events, times: Floats, duration: float) -> float:
     return -float(np.log1p(_DOUBTFUL_GLITCHES * doubt[:3]).sum())
 
 
-def _log_p(ln_expected: float, star: Star) -> float:
+def _log_p(ln_expected: float, posterior: Posterior) -> float:
     """Eq. 30, for false alarms that come in clumps: a star with one high peak has more."""
+    ln_expected += math.log(1 - _MISSED * min(posterior.plan.star.ln_density_err, 1.5))
     if ln_expected > -20:
-        low = 1 / (1 + math.exp(math.log(_ALL_REACHED) - ln_expected))
-        ln_expected += math.log(1 - _MISSED * min(star.ln_density_err, 1.5) * low)
-        ln_expected = math.log(_CLUMPING * np.logaddexp(0, ln_expected - math.log(_CLUMPING)))
+        shape = _CLUMPING + posterior.events.watched / _CLUMPING_DAYS
+        ln_expected = math.log(shape * np.logaddexp(0, ln_expected - math.log(shape)))
     return log_p_from_false_alarms(ln_expected)

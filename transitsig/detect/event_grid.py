@@ -1,11 +1,12 @@
 """Single events of one duration at evenly spaced times, as the scans read them."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.core.arrays import Floats, Integers, ranges
+from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel
+from transitsig.core.ranges import ranges
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.train_kernel import Problem, jitter_at
 from transitsig.events.kernels import Scratch, locate_duration, measure_event
@@ -16,8 +17,7 @@ _CORE = 2.5  # within this SNR every star's events are normal
 _OWN_EVENTS = 3  # so many of the star's large events may be the planet's
 
 
-@dataclass(frozen=True)
-class EventGrid:
+class EventGrid(NamedTuple):
     duration: float
     origin: float
     step: float
@@ -28,35 +28,26 @@ class EventGrid:
     events: float  # how many slots' worth of data
     largest: float  # of snr · root
 
-    def most_rows(self, period: int) -> int:
-        """That can hold data, when the slots are cut into rows of this length."""
-        return min(
-            self.slots[-1] // period + 1, len(self.slots) // period + 2 * len(self.stretches)
-        )
-
-    def scores(self, expected: float, terms: int, series: Integers) -> float:
-        """Write each event's log likelihood ratio over `expected` in 16 bits; return the unit.
-
-        The sum of `terms` must fit. With thousands that takes clipping, which then costs little,
-        as a signal that reaches the clip is strong many times over.
-        """
-        clip = min(self.largest + expected, max(12000 / terms, 1.5))
-        unit = clip * terms / (32767 - terms / 2) if terms < 30000 else clip
-        _quantise(self.slots, self.snr, self.root, expected, clip, 1 / unit, series)
-        return unit
-
 
 def event_grid(posterior: Posterior, duration: float, step: float) -> EventGrid:
     events, problem = posterior.events, posterior.problem
     reach = duration / 2 + problem.jitter.block / 4 * (len(problem.jitter.shifts) > 0)
-    low, stop = slots_near(events.bins.spans, events.series, np.array([reach]), np.array([step]))[
-        :, 0
-    ]
+    reach += events.series.spacing.max()
+    near = slots_near(events.bins.spans, events.series.origin, np.array([reach]), np.array([step]))
+    low, stop = near[0, 0], near[1, 0]
     slots, out = ranges(low, stop), np.empty((2, (stop - low).sum()), dtype=np.float32)
     count, largest = _fill(problem, slots, step, duration, events.scratch(duration), out[0], out[1])
     stretches = np.array([low, stop - 1]).T[stop > low].copy()
     return EventGrid(
-        duration, events.series.origin, step, slots, stretches, out[0], out[1], count, largest
+        float(duration),
+        events.series.origin,
+        step,
+        slots,
+        stretches,
+        out[0],
+        out[1],
+        count,
+        largest,
     )
 
 
@@ -102,15 +93,22 @@ def _fill(
 
 
 @kernel
-def _quantise(
-    slots: Integers,
-    snr: Floats,
-    root: Floats,
-    expected: float,
-    clip: float,
-    scale: float,
-    series: Integers,
-) -> None:
-    for event in range(len(slots)):
-        score = min(max(root[event] * (snr[event] - expected / 2 * root[event]), -clip), clip)
-        series[np.uintp(slots[event])] = np.int16(np.rint(score * scale))
+def write_scores(grid: EventGrid, expected: float, terms: int, series: Integers) -> float:
+    """Write each event's log likelihood ratio over `expected` in 16 bits; return the unit.
+
+    The sum of `terms` must fit. With thousands that takes clipping, which then costs little,
+    as a signal that reaches the clip is strong many times over.
+    """
+    clip = min(grid.largest + expected, max(12000 / terms, 1.5))
+    unit = clip * terms / (32767 - terms / 2) if terms < 30000 else clip
+    snr, root, half, scale = grid.snr, grid.root, np.float32(expected / 2), np.float32(1 / unit)
+    limit, done = np.float32(clip), 0
+    for stretch in range(len(grid.stretches)):
+        first, count = grid.stretches[stretch, 0], grid.stretches[stretch, 1] + 1
+        count -= first
+        for step in range(count):
+            event = np.uintp(done + step)
+            score = min(max(root[event] * (snr[event] - half * root[event]), -limit), limit)
+            series[np.uintp(first + step)] = np.int16(np.rint(score * scale))
+        done += count
+    return unit

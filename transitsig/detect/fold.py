@@ -97,17 +97,23 @@ def workspace(length: int, shortest: int, longest: int) -> Workspace:
 
 @kernel
 def fold(
-    space: Workspace, stretches: Integers, shortest: int, longest: int, evenly: bool, hits: Floats
+    space: Workspace,
+    stretches: Integers,
+    shortest: int,
+    longest: int,
+    floor: int,
+    evenly: bool,
+    hits: Floats,
 ) -> None:
     """Fold the series at every period from `shortest` up to `longest` + 1 bins.
 
     `stretches` lists the first and last bin of each part of the series that is not all zeros.
-    `hits` gets the best peaks, as rows of: sum, period, and the place of a middle event. With
-    `evenly`, each row gets the best line in its own slice of the periods instead.
+    `hits` gets the best peaks above `floor`, as rows of: sum, period, and the place of a middle
+    event. With `evenly`, each row gets the best line in its own slice of the periods instead.
     """
     work, filled, stack, lanes = space.work, space.filled, space.stack, space.lanes
     hits[:, 0] = NO_HIT
-    weakest, least = 0, NO_HIT
+    weakest, least = 0, floor
     for period in range(shortest, longest + 1):
         stride = (period + 2 * LANES - 1) // LANES * LANES
         count = _filled_rows(stretches, period, filled)
@@ -169,7 +175,7 @@ def fold(
                     weakest = _keep(
                         rivals, weakest * (not evenly), best, period, top, span, drift, phase
                     )
-                    least = int(hits[weakest, 0])
+                    least = max(int(hits[weakest, 0]), floor)
             depth -= 1
 
 

@@ -15,7 +15,8 @@ from transitsig.core.compiled import kernel
 from transitsig.core.transit import Ephemeris
 from transitsig.events.matched_filter import Events
 
-_HARMONICS, _PHASES = 32, 256
+_HARMONICS, _PHASES, _SLOTS = 32, 256, 24
+_LOPSIDED = 1.5  # a wave falls as far as it rises, and a pulsator less
 SMOOTH, ANY_SHAPE = (
     (0.5, 1.0, 2.0),
     (0.5, 1.0, 2.0, 4.0, 8.0),
@@ -24,9 +25,8 @@ _STRENGTHS = 3.0 ** np.arange(1, 7)  # variance that the star adds, over that of
 _PHASE_CURVE = 0.02  # chance that a transiting body also makes the star vary at its period
 TRUSTED_SNR = 30.0  # beyond it the misfit of a template would decide, not the noise
 _TURNS = np.exp(
-    -2j * np.pi * np.outer(np.arange(1, _HARMONICS + 1), np.arange(_PHASES + 1)) / _PHASES
-)
-
+    -2j * np.pi * np.outer(np.arange(_PHASES + 1), np.arange(1, _HARMONICS + 1)) / _PHASES
+).view(float)
 _LEAKAGE = 1e-6 + (2 * np.pi / _PHASES * np.arange(1, _HARMONICS + 1)) ** 4 / 200
 
 
@@ -55,7 +55,7 @@ def against_variability(
     leaked = _LEAKAGE * events.series.usable.sum() * spectrum.toeplitz[spectrum.order]
     power += leaked * (power > 0)
     scale = np.sqrt(2 / np.where(power > 0, power, np.inf))
-    amplitude, pattern = (_TURNS @ folded).T * scale
+    amplitude, pattern = (folded.T @ _TURNS).view(complex) * scale
     pattern /= max(np.sqrt(information), np.linalg.norm(pattern))
     wave_chi2 = abs(amplitude) ** 2 - 2
     temper = min(TRUSTED_SNR / max(snr, 1.0), 1.0)
@@ -85,7 +85,19 @@ def rides_on_wave(events: Events, ephemeris: Ephemeris, depth: float) -> bool:
     angle = 2 * np.pi / ephemeris.period * offset[between]
     design = np.array([np.cos(angle), np.sin(angle), np.ones(len(angle))])
     cosine, sine, _ = np.linalg.lstsq(design @ design.T, design @ events.noise.flux[between])[0]
-    return bool(2 * np.hypot(cosine, sine) > depth)
+    return bool(2 * np.hypot(cosine, sine) > depth) and not is_eclipsing(events, ephemeris)
+
+
+def is_eclipsing(events: Events, ephemeris: Ephemeris) -> bool:
+    """Whether the folded star itself plainly falls further at the transit than it ever rises."""
+    seen = events.bins.observed & ~events.noise.removed
+    phase = ephemeris.offset(events.bins.time[seen]) / ephemeris.period
+    slot, flux = np.rint(phase * _SLOTS).astype(np.intp) % _SLOTS, events.noise.flux[seen]
+    counts = np.bincount(slot, minlength=_SLOTS)
+    fold = np.bincount(slot, flux, _SLOTS) / np.maximum(counts, 1)
+    level = np.median(fold[slot])
+    dip = level - fold[[-1, 0, 1]].min()
+    return bool(dip > _LOPSIDED * max(fold.max() - level, 2 * (flux - fold[slot]).std()))
 
 
 @cache

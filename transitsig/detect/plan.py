@@ -7,6 +7,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats
 from transitsig.core.errors import InputError
+from transitsig.core.lightcurve import LightCurve
 from transitsig.core.settings import Settings
 from transitsig.core.star import UNKNOWN_STAR, Star
 from transitsig.detect.durations import DurationRatio, duration_ratio
@@ -70,6 +71,10 @@ class Plan:
         longest = self.duration_max or self.table_range[1]
         return low if self.duration_min else low / 2, np.minimum(longest, LONGEST_SHARE * period)
 
+    def longest_folded(self, watched: float) -> float:
+        """Beyond this an orbit seldom shows even one transit, and two must each stand out."""
+        return min(self.period_max, max(1.5 * watched, 2 * self.period_min))
+
     def likely_duration(self, period: Floats) -> Floats:
         """Few transits are shorter than this."""
         if self.prior == "realistic":
@@ -96,8 +101,9 @@ class Plan:
         return float(min(_LONGEST_SPACING, typical / _BINS_PER_TRANSIT, given))
 
 
-def make_plan(baseline: float, cadence: float, star: Star, settings: Settings) -> Plan:
+def make_plan(lightcurve: LightCurve, star: Star, settings: Settings) -> Plan:
     """Fill in the default limits. The user's own are kept as they are, or refused."""
+    baseline, cadence = lightcurve.baseline, min(part.cadence for part in lightcurve.segments)
     longest = settings.period_max or baseline
     if longest > baseline:
         raise InputError(
@@ -124,11 +130,12 @@ def make_plan(baseline: float, cadence: float, star: Star, settings: Settings) -
     lowest = shortest / 3 if population and not settings.period_min else shortest
     wandering = population and settings.timing_variations == "on"
     plan = Plan(star, settings.prior, shortest, longest, low, high, population, lowest, wandering)
-    _refuse_absurd_grid(plan, baseline, cadence)
+    watched = sum(len(part.time) * part.cadence for part in lightcurve.segments)
+    _refuse_absurd_grid(plan, baseline, cadence, plan.longest_folded(watched))
     return plan
 
 
-def _refuse_absurd_grid(plan: Plan, baseline: float, cadence: float) -> None:
+def _refuse_absurd_grid(plan: Plan, baseline: float, cadence: float, folded: float) -> None:
     spacing = max(cadence, plan.longest_spacing)
     if plan.period_min < FEWEST_BINS * spacing:
         raise InputError(
@@ -136,9 +143,9 @@ def _refuse_absurd_grid(plan: Plan, baseline: float, cadence: float) -> None:
             f" {spacing * 86400:.0f} s, so no transit could be resolved"
         )
     transits = baseline / plan.period_min
-    if 4 * baseline * plan.period_max / spacing**2 < MOST_TEMPLATES and transits < MOST_TRANSITS:
+    if 4 * baseline * folded / spacing**2 < MOST_TEMPLATES and transits < MOST_TRANSITS:
         return
-    period = np.geomspace(plan.period_min, plan.period_max, 64)
+    period = np.geomspace(plan.period_min, folded, 64)
     step = np.hypot(plan.duration_limits(period)[0], spacing) / 2
     templates = np.trapezoid(baseline / step**2, period)
     if templates > MOST_TEMPLATES or transits > MOST_TRANSITS:

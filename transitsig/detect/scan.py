@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
-from transitsig.core.compiled import in_parallel, kernel
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import in_parallel, kernel, subroutine
 from transitsig.detect.chains import swinging_templates
-from transitsig.detect.event_grid import EventGrid, event_grid
-from transitsig.detect.fold import NO_HIT, fold, workspace
+from transitsig.detect.event_grid import EventGrid, event_grid, write_scores
+from transitsig.detect.fold import NO_HIT, Workspace, fold, workspace
 from transitsig.detect.plan import FEWEST_BINS
 from transitsig.detect.posterior import Posterior, periodic
 from transitsig.detect.prior import (
@@ -35,6 +35,7 @@ _KEPT = (4, 32)  # peaks from each band: few where there are few templates
 _FINE, _COARSE = 0.9, 1.3
 _DURATION_STEP = 1.2
 _COSTLY = 3e7  # templates that take about a millisecond
+_HOPELESS = 0.55  # of the SNR that noise reaches: a lower peak is never the best
 _PAIRED_EVENTS, _MOST_FRACTIONS = 12, 40
 
 
@@ -54,11 +55,7 @@ class Job(NamedTuple):
 
 
 def scan(posterior: Posterior, progress: Callable[[float], None] = lambda _: None) -> Peaks:
-    # Beyond this an orbit seldom shows even one transit, and two must each stand out.
-    longest = min(
-        posterior.plan.period_max,
-        max(posterior.events.watched * 1.5, 2 * posterior.plan.period_min),
-    )
+    longest = posterior.plan.longest_folded(posterior.events.watched)
     grids, found = fold_periods(posterior, longest, 0, progress)
     proposed = _pairs(posterior, longest)
     parts = [(periodic(*found[:, :3].T), found[:, 4])]
@@ -94,15 +91,10 @@ def fold_periods(
         keep = int(slices * math.log(_BAND_RATIO) / ln_range) + 1 if slices else keep
         space = workspace(grid.slots[-1] + 1, job.edges[0], job.edges[-1])
         found = np.empty((len(job.edges) - 1, keep, 5))
-        for hits, (shortest, stop) in zip(found, pairwise(job.edges), strict=True):
-            transits = max(grid.events / math.sqrt(shortest * stop), 2.5)
-            expected = threshold / math.sqrt(transits)  # SNR of one typical transit
-            unit = grid.scores(expected, grid.most_rows(shortest), space.work)
-            fold(space, grid.stretches, shortest, stop - 1, slices > 0, hits)
-            _describe(
-                hits, problem.prior, unit * expected / threshold, threshold, grid.origin, grid.step,
-                grid.duration, problem.tables.durations[0], transits,
-            )  # fmt: skip
+        _fold_bands(
+            grid, np.array(job.edges), space, problem.prior, problem.tables.durations[0], threshold,
+            slices > 0, found,
+        )  # fmt: skip
         return found.reshape(-1, 5)
 
     found, done = [np.empty((0, 5))], 0.0
@@ -115,14 +107,35 @@ def fold_periods(
 
 
 @kernel
+def _fold_bands(
+    grid: EventGrid,
+    edges: Integers,
+    space: Workspace,
+    prior: Prior,
+    first_table: float,
+    threshold: float,
+    evenly: bool,
+    found: Floats,
+) -> None:
+    for band in range(len(edges) - 1):
+        shortest, stop = edges[band], edges[band + 1]
+        transits = max(grid.events / np.sqrt(shortest * stop), 2.5)
+        expected = threshold / np.sqrt(transits)  # SNR of one typical transit
+        rows = len(grid.slots) // shortest + 2 * len(grid.stretches)  # that can hold data
+        rows = min(rows, grid.slots[-1] // shortest + 1)
+        scale = write_scores(grid, expected, rows, space.work) * expected / threshold
+        floor = NO_HIT if evenly else int(min((_HOPELESS - 0.5) * threshold / scale, 2**14))
+        fold(space, grid.stretches, shortest, stop - 1, floor, evenly, found[band])
+        _describe(found[band], grid, prior, scale, threshold, first_table, transits)
+
+
+@subroutine
 def _describe(
     hits: Floats,
+    grid: EventGrid,
     prior: Prior,
     scale: float,
     threshold: float,
-    origin: float,
-    step: float,
-    scanned: float,
     first_table: float,
     transits: float,
 ) -> None:
@@ -132,13 +145,13 @@ def _describe(
             continue
         # Back from the likelihood at a fixed depth to that at the best one.
         snr = max(hit[0] * scale + threshold / 2, 0.0)
-        period, duration = nearest_allowed(prior, hit[1] * step, scanned)
+        period, duration = nearest_allowed(prior, hit[1] * grid.step, grid.duration)
         table = np.log(duration / first_table) / np.log(DURATION_RATIO)
         table, spread = min(max(table, 0.0), len(prior.by_duration) - 1.0), transits / np.sqrt(12)
         time_width, stretch_width = peak_widths(prior, table, snr**2 / 2)
         hit[4] = snr**2 / 2 + ln_prior(prior, period, duration, table, spread)
         hit[4] += ln_expected_volume(prior, time_width, stretch_width, spread)
-        hit[0], hit[1], hit[2], hit[3] = period, origin + hit[2] * step, duration, snr
+        hit[0], hit[1], hit[2], hit[3] = period, grid.origin + hit[2] * grid.step, duration, snr
 
 
 def _jobs(posterior: Posterior, longest: float) -> list[Job]:

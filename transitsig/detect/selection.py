@@ -9,7 +9,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from transitsig.core.arrays import Floats, Integers, ranges
+from transitsig.core.arrays import Floats, Integers
+from transitsig.core.compiled import kernel
 from transitsig.detect.detection import Detection, detect
 from transitsig.detect.posterior import Posterior, periodic
 from transitsig.detect.scan import Peaks
@@ -19,12 +20,14 @@ from transitsig.stats.volume import Integrator
 
 REAL = 0.01  # a p-value below which a peak is treated as a signal, whatever `alpha` is
 # How far below the best a peak may lie, in ln B, and the size and rounds of its climb.
-_STAGES = ((4.5, 1.6, 1), (2.2, 1.1, 2))
+_STAGES = ((3.8, 1.6, 1), (1.9, 1.1, 2))
+# After a long scan there is time for more care, and there are more peaks that need it.
+_LONG_STAGES, LONG_SCAN_DAYS = ((5.0, 1.6, 1), (3.0, 1.1, 2), (1.5, 0.7, 3)), 100.0
 _MOST_PEAKS = 200
 _FINALISTS = 6
 _VOLUME_MARGIN = 0.4  # about the scatter of real ln volumes: peaks this close are all integrated
 _FRACTIONS = np.array([2, 3, 5, 7])
-_MULTIPLES, _PHASES = _FRACTIONS.repeat(_FRACTIONS), ranges(0 * _FRACTIONS, _FRACTIONS)
+_MULTIPLES, _PHASES = np.array([(n, phase) for n in _FRACTIONS for phase in range(n)]).T
 _MOST_ALIAS_STEPS = 6
 _NO_TEMPLATES = np.empty((0, 6))
 _LN_LIKELY_REAL = 0.0  # ln B of a peak that may turn out significant
@@ -34,7 +37,8 @@ def refined_peaks(posterior: Posterior, peaks: Peaks) -> Peaks:
     """The distinct peaks near the best one, best first."""
     swinging = peaks.templates[:, FREQUENCY] != 0
     templates, mass = peaks.templates[~swinging], peaks.ln_bayes_factor[~swinging]
-    for stage, (margin, step, rounds) in enumerate(_STAGES):
+    stages = _LONG_STAGES if posterior.events.watched > LONG_SCAN_DAYS else _STAGES
+    for stage, (margin, step, rounds) in enumerate(stages):
         best = _best_distinct(posterior, templates, mass, margin, _MOST_PEAKS >> 2 * stage)
         templates, trains = posterior.climb(templates[best], rounds, step)
         mass = trains.ln_mass
@@ -166,11 +170,26 @@ def _best_distinct(
     # The scan underrates a strong peak by more than a weak one.
     top = mass[order[0]]
     order = order[mass[order] >= top - margin - (0.4 * max(top, 0) if math.isfinite(top) else 0)]
-    period, epoch, duration = templates[order, : DURATION + 1].T
-    start, end = posterior.events.series.time[[0, -1]]
-    width = 2.0 ** np.ceil(np.log2(duration))
-    first = (epoch - start) % period
-    last = first + (end - start - first) // period * period
-    keys = 1e9 * (first // (width / 2)) + 1e3 * (last // (width / 2))
-    _, distinct = np.unique(keys + 0.37 * ((end - start) // period) + 0.011 * width, True)
-    return order[np.sort(distinct)[:count]]
+    time, keys = posterior.events.series.time, np.empty(count)
+    return order[: _keep_distinct(templates, time[0], time[-1], order, keys)]
+
+
+@kernel
+def _keep_distinct(
+    templates: Floats, start: float, end: float, order: Integers, keys: Floats
+) -> int:
+    """Move to the front of `order` those whose first or last transit lies in a cell of its own."""
+    kept = 0
+    for index in order:
+        period, width = templates[index, PERIOD], 2 ** np.ceil(np.log2(templates[index, DURATION]))
+        first = (templates[index, EPOCH] - start) % period
+        last = first + np.floor((end - start - first) / period) * period
+        key = 1e9 * np.floor(2 * first / width) + 1e3 * np.floor(2 * last / width)
+        key += 0.37 * np.floor((end - start) / period) + 0.011 * width
+        new = kept < len(keys)
+        for earlier in range(kept):
+            new &= keys[earlier] != key
+        if new:
+            keys[kept], order[kept] = key, index
+            kept += 1
+    return kept

@@ -87,7 +87,7 @@ def ln_swing_factor(posterior: Posterior, template: Floats, train: Trains) -> fl
     amplitude, baseline = math.hypot(*template[[SINE, COSINE]]), _middle(posterior)[1]
     least, most = _LEAST_AMPLITUDE * duration, _MOST_AMPLITUDE * period
     slowest, fastest = _FEWEST_CYCLES / baseline, 1 / (_SHORTEST_CYCLE * period)
-    if not (least < amplitude and least < most and slowest < fastest and frequency > 0):
+    if not (least < amplitude < most and slowest < fastest and frequency > 0):
         return -math.inf
     area = 2 * math.pi * amplitude**2 * math.log(most / least)
     ln_prior = math.log(SHARE / area / frequency / math.log(fastest / slowest))

@@ -272,10 +272,16 @@ def climb_trains(
         scale[:] = step
         for move in range(rounds * count):
             axis = move % count
+            # A transit is placed by its contacts, and a train by its ends, so ridges run obliquely.
+            oblique = not len(axes) and move // count % 3 == 2
+            other, side = (2 if axis == 2 else 1, 1 - 2 * (axis == 1))
             here, ahead, stride = best[objective], 0.0, scale[axis]
             for attempt in range(3):
                 for column in range(6):
-                    along = stride * (axes[train, axis, column] if len(axes) else own[axis, column])
+                    along = axes[train, axis, column] if len(axes) else own[axis, column]
+                    if oblique:
+                        along = 0.7 * (own[0, column] + side * own[other, column])
+                    along *= stride
                     trial[column] = template[column] + along
                     if column == DURATION:
                         trial[column] = template[column] * np.exp(along)

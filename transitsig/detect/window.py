@@ -7,7 +7,7 @@ from transitsig.core.compiled import kernel
 from transitsig.events.kernels import OBSERVED_SHARE, Series, bin_at
 from transitsig.events.matched_filter import Events
 
-_MANY = 40.0  # transits; then every phase has the same number
+_MANY = 12.0  # transits; then every phase has nearly the same number
 
 
 def sample_window(events: Events, period: Floats, duration: Floats) -> Floats:

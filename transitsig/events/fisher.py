@@ -7,7 +7,7 @@ import numpy as np
 from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel, routine
 from transitsig.core.vectors import dot
-from transitsig.events.kernels import DURATION_RATIO, template_integral
+from transitsig.events.kernels import DURATION_RATIO, exposed_template
 from transitsig.noise.spectrum import Spectrum
 
 # Derivatives are taken across about the width of a marginal peak, in durations. Across less
@@ -70,9 +70,7 @@ def _fisher(
                 for place in range(size):
                     offset = spacing * (place - size / 2 + (phase + 0.5) / phases)
                     offset -= nudge * duration * (kind == 1)
-                    after = template_integral((offset + exposure / 2) / length + 0.5)
-                    before = template_integral((offset - exposure / 2) / length + 0.5)
-                    shape[place] = (after - before) * length / exposure
+                    shape[place] = exposed_template(offset, length, exposure)
                 _weigh(toeplitz, shape, size, 0, size + (lags if kind == 0 else 0), weighed)
                 own, cross = dot(shape, 0, weighed, 0, size), dot(model, 0, weighed, 0, size)
                 if kind == 0:

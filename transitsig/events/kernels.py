@@ -11,7 +11,7 @@ from transitsig.core.transit import TEMPLATE_INTEGRAL
 DURATION_RATIO = 1.5  # between one table and the next
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
 GAP_FACTOR, INVERSE_VARIANCE, NEAR_GAP = range(3)
-_TEMPLATE_AREA = float(TEMPLATE_INTEGRAL[-1])
+TEMPLATE_AREA = float(TEMPLATE_INTEGRAL[-1])
 
 
 class Series(NamedTuple):
@@ -49,6 +49,15 @@ def template_integral(position: float) -> float:
 
 
 @subroutine
+def exposed_template(offset: float, duration: float, exposure: float) -> float:
+    """The template's mean over an exposure whose middle is this far from mid-transit."""
+    after = template_integral((offset + exposure / 2) / duration + 0.5)
+    return (
+        (after - template_integral((offset - exposure / 2) / duration + 0.5)) * duration / exposure
+    )
+
+
+@subroutine
 def bin_at(series: Series, time: float) -> int:
     """The first bin that ends after this time, or the one before. Past the data, their length."""
     slot = min(max(int((time - series.origin) / series.step), 0), len(series.first_bin) - 1)
@@ -80,7 +89,7 @@ def lay_template(
         square += value * value
         total += value
         place += 1
-    covered = min(total * series.spacing[group] * rate / _TEMPLATE_AREA, 1.0)
+    covered = min(total * series.spacing[group] * rate / TEMPLATE_AREA, 1.0)
     return first, place, overlap, square, covered
 
 

@@ -8,17 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.core.arrays import Floats, Integers, ranges, running_total
-from transitsig.core.compiled import in_parallel, kernel, subroutine, thread_count
+from transitsig.core.arrays import Floats, Integers, running_total
+from transitsig.core.compiled import (
+    allocating_kernel,
+    in_parallel,
+    kernel,
+    subroutine,
+    thread_count,
+)
+from transitsig.core.ranges import ranges
+from transitsig.core.vectors import dot
 from transitsig.events.kernels import (
     DURATION_RATIO,
     GAP_FACTOR,
     INVERSE_VARIANCE,
     NEAR_GAP,
+    TEMPLATE_AREA,
     Series,
     Tables,
     bin_at,
-    lay_template,
+    exposed_template,
 )
 from transitsig.noise.model import Noise
 from transitsig.noise.precision_kernels import (
@@ -32,6 +41,7 @@ from transitsig.noise.precision_kernels import (
 )
 
 _TOLERANCE = 0.06  # on D, where a gap or an edge is passed over; a train's D is made exact later
+_CALM_ENTRIES = 3  # are passed over after one that a distant gap leaves alone
 _LEAST_SURROUNDINGS = 0.12  # days on each side of an event
 _SHELTERED, _EXPOSED = 0.9, 0.75  # share of its surroundings that has data
 
@@ -50,13 +60,17 @@ def table_durations(shortest: float, longest: float) -> Floats:
     return shortest * DURATION_RATIO ** np.arange(count)
 
 
-def slots_near(spans: Floats, series: Series, reach: Floats, steps: Floats) -> Integers:
+@allocating_kernel
+def slots_near(spans: Floats, origin: float, reach: Floats, steps: Floats) -> Integers:
     """[2, step, span]: ranges of the times origin + slot · step within reach of the data."""
-    margin, steps = (reach + series.spacing.max() + steps)[:, None], steps[:, None]
     slots = np.empty((2, len(steps), len(spans)), dtype=np.int64)
-    slots[0] = np.maximum((spans[:, 0] - series.origin - margin) / steps, 0)
-    slots[1] = (spans[:, 1] - series.origin + margin) / steps + 2
-    slots[0, :, 1:] = np.maximum(slots[0, :, 1:], slots[1, :, :-1])
+    for grid, step in enumerate(steps):
+        stop = 0
+        for span in range(len(spans)):
+            slots[0, grid, span] = max(
+                int((spans[span, 0] - origin - reach[grid]) / step) - 1, stop
+            )
+            slots[1, grid, span] = stop = int((spans[span, 1] - origin + reach[grid]) / step) + 3
     return slots
 
 
@@ -64,7 +78,8 @@ def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, 
     """With a variance of 1 everywhere. `stationary` is D / Σm² as in `Tables`."""
     durations, precision = noise.durations, noise.precision
     steps = np.maximum(durations / 2, 1.0937 * series.step)
-    low, high = slots_near(noise.bins.spans, series, DURATION_RATIO / 2 * durations, steps)
+    reach = DURATION_RATIO / 2 * durations + series.spacing.max()
+    low, high = slots_near(noise.bins.spans, series.origin, reach, steps)
     offsets = running_total(high[:, -1])
     place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())
     # Pages of zeros that are never touched cost nothing, so neither do years without data.
@@ -83,8 +98,8 @@ def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, 
     def work(worker: int) -> None:
         _tabulate(
             series, precision.layout, noise.runs.nearby(), tables, entries, worker, workers,
-            length, low, high, weighty,
-            np.empty(int(2 * durations[-1] / series.step) + 8),
+            noise.bins.span_edges, length, low, high, weighty,
+            np.empty((5, int(2 * durations[-1] / series.step) + 8)),
         )  # fmt: skip
 
     list(in_parallel(work, range(workers))) if workers > 1 else work(0)
@@ -100,36 +115,88 @@ def _tabulate(
     entries: Entries,
     worker: int,
     workers: int,
+    span_edges: Integers,
     hole_length: Integers,
     hole_low: Integers,
     hole_high: Integers,
     weighty: Floats,
-    model: Floats,
+    models: Floats,
 ) -> None:
-    """D is computed in full only near an edge, or a hole that is longer than `weighty`."""
+    """D is computed in full only near an edge, or a hole that is longer than `weighty`.
+
+    Each template is moved to the nearest middle or edge of a bin, so that two shapes serve a table.
+    """
     for table in range(worker, len(tables.durations), workers):
-        duration, group, unit, hole = tables.durations[table], -1, 0.0, 0
+        duration, group, unit, spacing = tables.durations[table], -1, 0.0, 1.0
+        size = hole = span = gap = calm = 0
         for entry in range(entries.first[table], entries.first[table + 1]):
             place = entries.place[entry]
             time = series.origin + (place - tables.offsets[table]) * tables.steps[table]
-            first, end, overlap, square, covered = lay_template(series, time, duration, model)
+            near = min(bin_at(series, time), len(series.time) - 1)
+            near -= near > 0 and time - series.time[near - 1] < series.time[near] - time
+            if series.group[near] != group:
+                group = series.group[near]
+                unit, spacing = (
+                    np.exp(tables.ln_stationary[group, 2 * table]),
+                    series.spacing[group],
+                )
+                size = _two_templates(duration, spacing, series.exposure[group], models)
+            while span_edges[span + 1] <= near:
+                span += 1
+            halves = int(np.rint(2 * (time - series.time[near]) / spacing))
+            shape, start = halves & 1, near + (halves >> 1) - (size - 1) // 2
+            first, end = max(start, span_edges[span]), min(start + size, span_edges[span + 1])
+            at, count = shape * models.shape[1] + first - start, max(end - first, 0)
+            while gap < len(layout.gaps) and layout.gaps[gap] < first - size:
+                gap += 1
+            close = gap < len(layout.gaps) and layout.gaps[gap] < end + size
+            if count < size or series.watched[end] - series.watched[first] < (size - 0.5) * spacing:
+                total = dot(models, at, series.usable, first, count)
+                square = dot(models, 2 * models.shape[1] + at, series.usable, first, count)
+            else:
+                total, square = models[shape, size], models[2 + shape, size]
             snr, left = 0.0, 1.0
             if square > 1e-12:
-                if series.group[first] != group:
-                    group = series.group[first]
-                    unit = np.exp(tables.ln_stationary[group, 2 * table])
                 while hole < len(hole_length) and (
                     hole_length[hole] <= weighty[table] or hole_high[hole] <= first
                 ):
                     hole += 1
-                felt = hole < len(hole_length) and hole_low[hole] < end
+                felt = hole < len(hole_length) and hole_low[hole] < end and (close or calm <= 0)
+                calm -= 1
                 if felt or _near_edge(layout, first, end, _TOLERANCE * unit):
+                    model = models[4]
+                    for step in range(count):
+                        model[step] = (
+                            models[shape, first - start + step] * series.usable[first + step]
+                        )
                     exact = local_information(layout, nearby, first, end, model)
                     left = max(exact / (square * unit), 1e-3)
-                snr = overlap / np.sqrt(square * unit * left)
-            entries.snr[entry], entries.covered[entry] = snr, covered
+                    calm = _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
+                snr = -dot(models, at, series.weighted, first, count) / np.sqrt(
+                    square * unit * left
+                )
+            entries.snr[entry] = snr
+            entries.covered[entry] = min(total * spacing / duration / TEMPLATE_AREA, 1.0)
             tables.factors[place, GAP_FACTOR], tables.factors[place, INVERSE_VARIANCE] = left, 1
             tables.factors[place, NEAR_GAP] = _near_gap(series, time, duration)
+
+
+@subroutine
+def _two_templates(duration: float, spacing: float, exposure: float, models: Floats) -> int:
+    """Rows: centred on a bin, and half a bin later; then their squares.
+
+    Returns their length. Each row is followed by its sum.
+    """
+    middle = int((duration + exposure) / spacing / 2)
+    size = 2 * middle + 2
+    models[:, size] = 0
+    for place in range(size):
+        for shape in range(2):
+            value = exposed_template(spacing * (place - middle - shape / 2), duration, exposure)
+            models[shape, place], models[2 + shape, place] = value, value * value
+            models[shape, size] += value
+            models[2 + shape, size] += value * value
+    return size
 
 
 @subroutine

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, Integers, ranges, running_total
+from transitsig.core.arrays import Booleans, Floats, Integers, running_total
 from transitsig.core.errors import InputError
 from transitsig.core.lightcurve import Segment
+from transitsig.core.ranges import ranges
 
 LONGEST_BRIDGED_GAP = 48  # bins; the noise on the two sides of a longer gap is independent
 FEWEST_BINS = 32  # of one cadence: fewer cannot give a spectrum
@@ -46,10 +47,14 @@ class Bins:
         return origin, step, running_total(np.bincount(ends))
 
     @cached_property
+    def span_edges(self) -> Integers:
+        """The first bin of each part that has no long gap, and then the number of bins."""
+        return np.append(self.opens_span.nonzero()[0], len(self))
+
+    @cached_property
     def spans(self) -> Floats:
-        """Rows of the first and last time of each part that has no long gap."""
-        first = self.opens_span.nonzero()[0]
-        return self.time[np.array([first, np.append(first[1:], len(self)) - 1]).T]
+        """Rows of the first and last time of each such part."""
+        return self.time[np.column_stack([self.span_edges[:-1], self.span_edges[1:] - 1])]
 
     def within(self, middles: Floats, reach: Floats | float) -> Booleans:
         """The bins that reach to within so many days of any of these times."""

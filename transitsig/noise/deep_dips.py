@@ -5,7 +5,8 @@ Noise of any spectrum rises above its running median as far as it falls below. E
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, ranges
+from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.ranges import ranges
 from transitsig.noise.bins import Bins
 
 _WINDOWS = (0.6, 2.5)  # days

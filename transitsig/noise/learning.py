@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft
 
-from transitsig.core.arrays import Floats, ranges
+from transitsig.core.arrays import Floats
+from transitsig.core.ranges import ranges
 from transitsig.noise.bins import FEWEST_BINS, Bins
 from transitsig.noise.gaussianize import find_outliers
 from transitsig.noise.model import Noise
 from transitsig.noise.precision import Runs
 from transitsig.noise.smoothing import smooth_spectrum
-from transitsig.noise.spectrum import Spectrum
+from transitsig.noise.spectrum import SHORTEST_ORDER, Spectrum
 
 _MEMORY_DAYS = 4.0  # several times the longest transit, so that the filter costs it little SNR
-_ORDERS = (16, 256)
+_ORDERS = (SHORTEST_ORDER, 256)
 _FREQUENCIES_PER_TAP = 5
 _MOST_ROUNDS = 8
 SETTLED = 0.2  # root mean square change of ln(power); the next change is several times smaller
@@ -87,7 +88,7 @@ def _measure(filled: Floats, runs: Runs, group: int, old: Spectrum) -> Spectrum:
     # The plain periodogram only ever leaks upward, so it bounds that.
     bound = np.convolve(direct, np.ones(5), "same")
     measured = np.minimum(whitened / old.inverse_power, bound) / count
-    return smooth_spectrum(old.spacing, old.order, measured, (len(inside) - missing) / size)
+    return smooth_spectrum(old.spacing, old.longest_order, measured, (len(inside) - missing) / size)
 
 
 def _chunks(series: int, length: int, size: int) -> Floats:

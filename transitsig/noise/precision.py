@@ -9,8 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, Integers, ranges, running_total
+from transitsig.core.arrays import Booleans, Floats, Integers, running_total
 from transitsig.core.compiled import in_parts
+from transitsig.core.ranges import ranges
 from transitsig.noise.bins import LONGEST_BRIDGED_GAP, Bins
 from transitsig.noise.precision_kernels import (
     Layout,
@@ -26,6 +27,7 @@ from transitsig.noise.spectrum import Spectrum
 _SHORTEST_RUN = 8
 _LONGEST_BRIDGED_MASK = 3 * LONGEST_BRIDGED_GAP  # the flux does not jump during a transit
 _MOST_NEARBY_GAPS = 200
+_KEPT_PER_GAP = 100  # entries of their factors
 _TRIANGLE_ROWS = np.cumsum(np.arange(_MOST_NEARBY_GAPS + 1))
 
 
@@ -73,8 +75,9 @@ class Runs:
     def nearby(self) -> Nearby:
         """Fresh working space for `local_information`; one for each thread."""
         most = min(len(self.gaps), _MOST_NEARBY_GAPS)
-        space = np.empty(_TRIANGLE_ROWS[most]), np.empty(most)
-        return Nearby(*self._felt_gaps, np.zeros(2, dtype=np.int64), _TRIANGLE_ROWS, *space)
+        kept = np.zeros((2, len(self.gaps) + 2), dtype=np.int64)
+        space = np.empty(_TRIANGLE_ROWS[most] + _KEPT_PER_GAP * len(self.gaps)), np.empty(most)
+        return Nearby(*self._felt_gaps, *kept, _TRIANGLE_ROWS, *space)
 
 
 class Precision:
@@ -105,7 +108,7 @@ class Precision:
         coupled = gaps.searchsorted(np.maximum(gaps - table[run, 2], runs.start[run]))
         self._row_start = running_total(np.arange(1, len(gaps) + 1) - coupled)
         self._factor = np.empty(self._row_start[-1])
-        factor_gaps(self.layout, 0, len(gaps), self._row_start, self._factor)
+        factor_gaps(self.layout, 0, len(gaps), 0, self._row_start, self._factor)
         self._longest_order = max((order for _, order in places), default=0)
 
     def fill(self, series: Floats) -> Floats:

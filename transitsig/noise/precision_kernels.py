@@ -90,10 +90,15 @@ def multiply(layout: Layout, series: Floats, rows: Integers, product: Floats) ->
 
 
 @kernel
-def factor_gaps(layout: Layout, low: int, high: int, row_start: Integers, factor: Floats) -> None:
-    """Cholesky factor of W₀[g, g] + Λ for gaps[low:high]. Row i ends at row_start[i + 1] - 1."""
+def factor_gaps(
+    layout: Layout, low: int, high: int, done: int, row_start: Integers, factor: Floats
+) -> None:
+    """Cholesky factor of W₀[g, g] + Λ for gaps[low:high], given its first `done` rows.
+
+    Row i ends at row_start[i + 1] - 1.
+    """
     gaps = layout.gaps[low:high]
-    for row in range(len(gaps)):
+    for row in range(done, len(gaps)):
         run = layout.run_of[gaps[row]]
         row_at = row_start[row + 1] - 1 - row
         leftmost = row_start[row] - row_at
@@ -133,10 +138,28 @@ class Nearby(NamedTuple):
 
     first: Integers  # for each bin, the first gap whose reach ends at or after it
     stop: Integers  # and one past the last whose reach begins at or before it
-    factored: Integers  # the range of gaps that `factor` holds
+    rows: Integers  # for each gap, how many from it on are factored
+    kept_at: Integers  # and where in `factors`; the last entry is where the free room begins
     row_start: Integers  # of a full triangle
-    factor: Floats
+    factors: Floats
     vector: Floats
+
+
+@subroutine
+def _factor_of(layout: Layout, nearby: Nearby, low: int, high: int) -> int:
+    """Where that of gaps[low:high] is. It begins with that of fewer gaps, so each one is kept."""
+    factors, kept_at, done = nearby.factors, nearby.kept_at, nearby.rows[low]
+    if done < high - low:
+        size = nearby.row_start[high - low]
+        if kept_at[-1] + size > len(factors):
+            nearby.rows[:] = kept_at[-1] = done = 0
+        new = factors[kept_at[-1] :]
+        for entry in range(nearby.row_start[done]):
+            new[np.uintp(entry)] = factors[np.uintp(kept_at[low] + entry)]
+        factor_gaps(layout, low, high, done, nearby.row_start, new)
+        nearby.rows[low], kept_at[low] = high - low, kept_at[-1]
+        kept_at[-1] += size
+    return kept_at[low]
 
 
 @subroutine
@@ -186,9 +209,6 @@ def local_information(layout: Layout, nearby: Nearby, first: int, end: int, mode
         stop, at = min(end, layout.runs[run, STOP]), place - first
         low = nearby.first[place]
         high = max(min(nearby.stop[stop - 1], low + len(nearby.vector)), low)
-        if high > low and (nearby.factored[0] != low or nearby.factored[1] != high):
-            factor_gaps(layout, low, high, nearby.row_start, nearby.factor)
-            nearby.factored[0], nearby.factored[1] = low, high
         total += _own_information(layout, run, place, stop, model, at)
         overlap = nearby.vector[: high - low]
         for gap in range(high - low):
@@ -198,7 +218,8 @@ def local_information(layout: Layout, nearby: Nearby, first: int, end: int, mode
                 if layout.run_of[row] == run
                 else 0.0
             )
-        _solve_lower(nearby.row_start, nearby.factor, overlap)
+        factor = nearby.factors[_factor_of(layout, nearby, low, high) :]
+        _solve_lower(nearby.row_start, factor, overlap)
         total -= dot(overlap, 0, overlap, 0, high - low)
         place = stop
     return max(total, 0.0)

@@ -55,7 +55,8 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
         overshot[:] = np.maximum(overshot, _OVERSHOOT)
     slow[:] = np.maximum(slow, least * white)
     power = np.maximum(continuum, measured * (kept > 0) / np.maximum(kept, 1))
-    return Spectrum(spacing, order, power, continuum, measured, white, filtered)
+    points = 2 * len(measured) * modes_per_bin
+    return Spectrum(spacing, order, points, power, continuum, measured, white, filtered)
 
 
 @lru_cache(maxsize=16)

@@ -12,6 +12,8 @@ from transitsig.core.vectors import dot
 
 LOWEST_POWER = 1e-18  # a scatter of 0.001 ppm, so that noiseless input stays finite
 _DYNAMIC_RANGE = 1e13  # what Levinson's recursion takes in float64
+SHORTEST_ORDER = 16
+_INSIGNIFICANT = 2.0  # ln likelihood that a shorter filter may give up
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,8 @@ class Spectrum:
     """Power from zero to the Nyquist frequency, scaled so that white noise has its variance."""
 
     spacing: float  # of the bins, in days
-    order: int  # bins that the whitening filter looks back
+    longest_order: int
+    points: float  # that it was learned from
     power: Floats
     continuum: Floats  # the same without its lines
     measured: Floats
@@ -35,9 +38,17 @@ class Spectrum:
     def _filters(self) -> Floats:
         """The filter of each order in turn, with its taps in time order."""
         floor = max(self.power.max() / _DYNAMIC_RANGE, LOWEST_POWER)
-        filters = np.empty((self.order + 1) * (self.order + 2) // 2)
-        _levinson(fft.irfft(np.maximum(self.power, floor)), self.order, filters)
+        filters = np.empty((self.longest_order + 1) * (self.longest_order + 2) // 2)
+        _levinson(fft.irfft(np.maximum(self.power, floor)), self.longest_order, filters)
         return filters
+
+    @cached_property
+    def order(self) -> int:
+        """Bins that the whitening filter looks back: no further than the data can tell."""
+        orders = np.arange(min(SHORTEST_ORDER, self.longest_order), self.longest_order + 1, 8)
+        precision = self._filters[orders * (orders + 3) // 2]  # of the prediction of a bin
+        enough = np.log(precision[-1] / precision) <= _INSIGNIFICANT / self.points
+        return int(orders[enough.argmax()])
 
     def whitening_filter(self, order: int) -> Floats:
         """Taps a such that a * x is unit white noise: 1 / |F{a}|² is the spectrum."""

@@ -111,9 +111,9 @@ def _noise_about_the_mean(flux: Floats) -> Booleans:
         level, drawn = median(rms[unlike]), blocks[unlike]
         white = abs(np.mean(drawn[:, 1:] * drawn[:, :-1])) < level**2 * (0.05 + 3 / drawn.size**0.5)
         as_drawn = level < min(ends) or abs(math.log(level / offsets.std())) < 0.15
-        real = median(noise[np.abs(np.log(noise / level)) > math.log(_NOISE_RATIO)])
-        if white and as_drawn:
-            return _likeliest_runs(_ln_odds_of_fill(offsets, level, real))
+        real = noise[np.abs(np.log(noise / level)) > math.log(_NOISE_RATIO)]
+        if white and as_drawn and len(real):
+            return _likeliest_runs(_ln_odds_of_fill(offsets, level, median(real)))
     return none
 
 

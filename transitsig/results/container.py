@@ -122,7 +122,6 @@ def _set_aside() -> h5py.h5p.PropDCID:
 def _check_intact(path: PathLike, file: h5py.File) -> None:
     """A crash or a broken copy can leave zeros at a file's end, which HDF5 reads as data."""
     try:
-        dict(file.attrs)
         items = (file[name] for name in file)
         tables = [item for item in items if isinstance(item, h5py.Dataset) and item.dtype.names]
         last_start = max((table.id.get_offset() or 0 for table in tables), default=0)
@@ -131,6 +130,7 @@ def _check_intact(path: PathLike, file: h5py.File) -> None:
                 row = table[-1:].tobytes()  # a chunk that was lost reads as zeros, too
                 if not any(row if table.chunks else row[-_MOST_PADDING:]):
                     raise ValueError(f"its table {table.name} ends in zeros")
+        dict(file.attrs)  # last, as HDF5 never returns from a heap of texts that ends in zeros
     except (KeyError, RuntimeError, TypeError, ValueError) as error:  # h5py's vary with the place
         raise _damaged(path, error) from error
 

@@ -1,6 +1,6 @@
 """The stages of a search, kept under /stages of one HDF5 file between commands.
 
-Each is a tree of frozen dataclasses. Its arrays are datasets, and the rest is one JSON attribute.
+Each is a tree of frozen dataclasses. Its arrays are datasets, and the rest is one of JSON.
 """
 
 import json
@@ -34,7 +34,7 @@ class Run:
         with container.writing(path, self.settings, checksums) as file:
             for stage, product in zip(STAGES, self.products, strict=False):
                 group = file.create_group(f"stages/{stage}")
-                group.attrs["layout"] = json.dumps(_store(product, group))
+                group["layout"] = np.bytes_(json.dumps(_store(product, group)))
             if result:
                 result.store(file)
 
@@ -50,7 +50,7 @@ class Run:
                     if stage not in list(file.get("stages", ())):
                         break
                     group = file[f"stages/{stage}"]
-                    products.append(_load(json.loads(group.attrs["layout"]), group))
+                    products.append(_load(json.loads(group["layout"][()]), group))
                 except _DAMAGE as error:
                     raise InputError(f"{path}: damaged; run `transitsig {stage}` again") from error
             if (missing := STAGES[len(products)]) != before:

@@ -6,7 +6,7 @@ files -> light curve -> noise model -> peaks -> candidates
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -171,12 +171,18 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The matrices are small: BLAS threads would only contend with ours."""
+    libraries = _libraries()
+    busy = any(each.get_num_threads() != 1 for each in libraries.lib_controllers)
+    return libraries.limit(limits=1) if busy else nullcontext()
+
+
 @contextmanager
 def _stage(lightcurve: LightCurve, settings: Settings, star: Star | None = None) -> Iterator[Plan]:
     """Cap the threads, and name the star in any refusal."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    # The matrices are small: BLAS threads would only contend with ours.
-    with _libraries().limit(limits=1), threads(settings.threads or cores or 1):
+    with _one_blas_thread(), threads(settings.threads or cores or 1):
         try:
             yield plan_search(lightcurve, settings, star)
         except InputError as error:

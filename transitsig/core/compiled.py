@@ -55,12 +55,13 @@ _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", de
 @contextmanager
 def threads(count: int) -> Iterator[None]:
     """Let `in_parallel` use this many threads."""
-    with ThreadPoolExecutor(count) as pool:
-        token = _pool.set((pool if count > 1 else None, count))
-        try:
-            yield
-        finally:
-            _pool.reset(token)
+    pool = ThreadPoolExecutor(count) if count > 1 else None
+    token = _pool.set((pool, count))
+    try:
+        yield
+    finally:
+        _pool.reset(token)
+        if pool:
             pool.shutdown(cancel_futures=True)
 
 

@@ -33,6 +33,8 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
     """
     events, plan = posterior.events, posterior.plan
     spectrum = events.noise.spectra[events.main_group]
+    if not spectrum.lines:
+        return None
     unit = spectrum.frequency[1]
     lowest = max(1 / plan.period_max / unit, 3 * _LINE_WIDTH)
     teeth, place = _best_comb(

@@ -5,14 +5,16 @@ pattern of them, and smooth variability adds variance to the first few, or to an
 evidence of every mixture of the two is a short sum.
 """
 
+import math
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.core.arrays import Floats, ln_sum
+from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel
 from transitsig.core.transit import Ephemeris
+from transitsig.core.vectors import dot
 from transitsig.events.matched_filter import Events
 
 _HARMONICS, _PHASES, _SLOTS = 32, 256, 24
@@ -24,10 +26,9 @@ SMOOTH, ANY_SHAPE = (
 _STRENGTHS = 3.0 ** np.arange(1, 7)  # variance that the star adds, over that of the noise
 _PHASE_CURVE = 0.02  # chance that a transiting body also makes the star vary at its period
 TRUSTED_SNR = 30.0  # beyond it the misfit of a template would decide, not the noise
-_TURNS = np.exp(
-    -2j * np.pi * np.outer(np.arange(_PHASES + 1), np.arange(1, _HARMONICS + 1)) / _PHASES
-).view(float)
-_LEAKAGE = 1e-6 + (2 * np.pi / _PHASES * np.arange(1, _HARMONICS + 1)) ** 4 / 200
+_NUMBERS = np.arange(1, _HARMONICS + 1)
+_TURNS = np.exp(-2j * np.pi * np.arange(_PHASES) / _PHASES)
+_LEAKAGE = 1e-6 + (2 * np.pi / _PHASES * _NUMBERS) ** 4 / 200
 
 
 class Rivalry(NamedTuple):
@@ -47,32 +48,48 @@ def against_variability(
     shapes: tuple[float, ...],
 ) -> Rivalry:
     """`data` and `model` are C⁻¹x and C⁻¹m for a train m with this SNR and mᵀC⁻¹m."""
-    folded = np.zeros((_PHASES + 1, 2))
-    _fold(events.series.time, 1 / period, data, model, folded)
-    power = events.power_at(np.arange(1, _HARMONICS + 1) / period, duration)
+    power = events.power_at(_NUMBERS / period, duration)
     # Folding into bins lets this share of the quietest frequencies' power through.
     spectrum = events.noise.spectra[events.main_group]
-    leaked = _LEAKAGE * events.series.usable.sum() * spectrum.toeplitz[spectrum.order]
-    power += leaked * (power > 0)
-    scale = np.sqrt(2 / np.where(power > 0, power, np.inf))
-    amplitude, pattern = (folded.T @ _TURNS).view(complex) * scale
-    pattern /= max(np.sqrt(information), np.linalg.norm(pattern))
-    wave_chi2 = abs(amplitude) ** 2 - 2
-    temper = min(TRUSTED_SNR / max(snr, 1.0), 1.0)
-    amplitude *= temper
-
-    share, ln_cost, ln_prior, reach = _variability(shapes)
-    ln_evidence = share @ abs(amplitude) ** 2 / 2 - ln_cost
-    overlap = temper * snr - share @ (amplitude * pattern.conj()).real
-    energy = np.maximum(overlap, 0) ** 2 / np.maximum(1 - share @ abs(pattern) ** 2, 1e-6) / 2
+    leaked = len(events.bins) * spectrum.toeplitz[spectrum.order]
+    harmonics = np.empty((3, _HARMONICS))
+    _harmonics(
+        events.series.time, 1 / period, data, model, information, power, leaked,
+        np.zeros((_PHASES + 1, 2)), harmonics,
+    )  # fmt: skip
     # A star has about one more period than it shows lines, and that has to be this one.
     cycles = (events.series.time[-1] - events.series.time[0]) / period
-    lines = np.count_nonzero(np.diff(spectrum.power > spectrum.continuum)) / 2
-    chance = (1 + lines) / np.log(len(events.bins)) / np.maximum(cycles * reach * 3, 1)
-    alone, together = ln_evidence + ln_prior + np.log([chance, np.maximum(chance, _PHASE_CURVE)])
-    null = np.logaddexp(0, ln_sum(alone))
-    with_transit = np.logaddexp(max(temper * snr, 0) ** 2 / 2, ln_sum(together + energy))
-    return Rivalry(float(with_transit - null), float(ln_sum(alone) - null), wave_chi2)
+    chance = (1 + spectrum.lines) / math.log(len(events.bins))
+    energy, ln_varying = _mixtures(harmonics, float(snr), chance, cycles, *_variability(shapes))
+    return Rivalry(energy, ln_varying, harmonics[0] - 2)
+
+
+@kernel
+def _mixtures(
+    harmonics: Floats,
+    snr: float,
+    chance: float,
+    cycles: float,
+    share: Floats,
+    ln_cost: Floats,
+    ln_prior: Floats,
+    reach: Floats,
+) -> tuple[float, float]:
+    """The first two fields of `Rivalry`, summed over the kinds of variability."""
+    temper = min(TRUSTED_SNR / max(snr, 1.0), 1.0)
+    varying, with_transit = -1e300, max(temper * snr, 0.0) ** 2 / 2
+    for kind in range(len(share)):
+        at = kind * _HARMONICS
+        ln_evidence = temper**2 * dot(share, at, harmonics, 0, _HARMONICS) / 2
+        ln_evidence += ln_prior[kind] - ln_cost[kind]
+        overlap = temper * (snr - dot(share, at, harmonics, _HARMONICS, _HARMONICS))
+        left = max(1 - dot(share, at, harmonics, 2 * _HARMONICS, _HARMONICS), 1e-6)
+        own = chance / max(3 * cycles * reach[kind], 1.0)
+        varying = np.logaddexp(varying, ln_evidence + np.log(own))
+        ln_evidence += np.log(max(own, _PHASE_CURVE)) + max(overlap, 0.0) ** 2 / left / 2
+        with_transit = np.logaddexp(with_transit, ln_evidence)
+    null = np.logaddexp(0.0, varying)
+    return with_transit - null, varying - null
 
 
 def rides_on_wave(events: Events, ephemeris: Ephemeris, depth: float) -> bool:
@@ -119,7 +136,18 @@ def _variability(shapes: tuple[float, ...]) -> tuple[Floats, Floats, Floats, Flo
 
 
 @kernel
-def _fold(time: Floats, frequency: float, data: Floats, model: Floats, folded: Floats) -> None:
+def _harmonics(
+    time: Floats,
+    frequency: float,
+    data: Floats,
+    model: Floats,
+    information: float,
+    power: Floats,
+    leaked: float,
+    folded: Floats,
+    out: Floats,
+) -> None:
+    """Rows of data², data · model and model² at each harmonic, for unit noise and a unit model."""
     for place in range(len(time)):
         position = (time[place] - time[0]) * frequency
         position = (position - np.floor(position)) * _PHASES
@@ -127,3 +155,19 @@ def _fold(time: Floats, frequency: float, data: Floats, model: Floats, folded: F
         for column, value in enumerate((data[place], model[place])):
             folded[phase, column] += (1 - later) * value
             folded[phase + np.uintp(1), column] += later * value
+    total = 0.0
+    for harmonic in range(_HARMONICS):
+        own = theirs = 0j
+        for slot in range(_PHASES + 1):
+            turn = _TURNS[slot * (harmonic + 1) % _PHASES]
+            own += folded[slot, 0] * turn
+            theirs += folded[slot, 1] * turn
+        scale = 2 * (power[harmonic] > 0) / (power[harmonic] + _LEAKAGE[harmonic] * leaked)
+        out[0, harmonic] = scale * (own * own.conjugate()).real
+        out[1, harmonic] = scale * (own * theirs.conjugate()).real
+        out[2, harmonic] = scale * (theirs * theirs.conjugate()).real
+        total += out[2, harmonic]
+    total = max(total, information)
+    for harmonic in range(_HARMONICS):
+        out[1, harmonic] /= np.sqrt(total)
+        out[2, harmonic] /= total

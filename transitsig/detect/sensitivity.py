@@ -23,7 +23,7 @@ from transitsig.detect.window import sample_window
 from transitsig.events.kernels import DURATION_RATIO
 from transitsig.events.tails import density, tail_weights
 
-_PERIODS, _PHASES = 24, 12
+_PERIODS, _PHASES = 24, 10
 _IMPACTS = np.array([0.2, 0.55, 0.72])[[0, 0, 1, 2]]  # even shares of 0 to 0.8, by their chords
 _SCATTER = ndtri((np.arange(10) + 0.5) / 10)
 _CENTRAL_DEPTH = 1.12  # over the radius ratio squared, for those impact parameters

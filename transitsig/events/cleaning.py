@@ -108,7 +108,7 @@ def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
 
 def without_old_lines(noise: Noise) -> Noise:
     """Start the spectra afresh if they have lines: a notch outlives the signal that made it."""
-    if not any((spectrum.power > spectrum.continuum).any() for spectrum in noise.spectra):
+    if not any(spectrum.lines for spectrum in noise.spectra):
         return noise
     return replace(
         noise, spectra=first_spectra(noise.bins, noise.flux, noise.without_strong().runs)
@@ -128,6 +128,8 @@ def _judge(
     """The bins to mask as defects, and those to set aside. With `doubted`, only dips among them."""
     lone, noise, spacing = events.lone, events.noise, events.series.step
     bins, limit = noise.bins, strong_snr(noise)
+    if not len(lone.time):
+        return np.zeros(len(bins), dtype=bool), np.zeros(len(bins), dtype=bool)
     dip, bump = lone.snr > limit, lone.snr < -limit
     rival = np.where(
         bump, lone.snr**2, np.where(dip, margin, _MARGIN) * lone.transit_chi2 + _CHI2_MARGIN

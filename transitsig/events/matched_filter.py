@@ -13,9 +13,7 @@ from transitsig.core.compiled import in_parts
 from transitsig.events.fisher import Fisher, fisher_information
 from transitsig.events.kernels import (
     DURATION_RATIO,
-    GAP_FACTOR,
     INVERSE_VARIANCE,
-    OBSERVED_SHARE,
     Scratch,
     Series,
     Tables,
@@ -23,7 +21,7 @@ from transitsig.events.kernels import (
     measure_events,
 )
 from transitsig.events.lone import LoneEvents, find_lone_events
-from transitsig.events.tabulation import tabulate
+from transitsig.events.tabulation import mean_factors, tabulate
 from transitsig.events.tails import Tails, learn_tails
 from transitsig.events.variance import copy_variance, learn_variance
 from transitsig.noise.lines import coherent_part
@@ -172,27 +170,20 @@ class Events:
         weight = self.inverse_variance(duration) * self.series.usable
         counts = np.bincount(self.bins.group, weight, len(self.fishers))
         # A variance that changes within a day mixes frequencies that far apart.
-        mixed = weight @ weight * self.series.usable.sum() / weight.sum() ** 2 - 1
-        frequencies = np.array([frequency, frequency + 1])
-        powers = [
-            count
-            * (
-                [1, mixed]
-                @ np.interp(frequencies, spectrum.frequency, spectrum.inverse_power, right=0)
-            )
-            for count, spectrum in zip(counts, self.noise.spectra, strict=True)
-        ]
-        return np.sum(powers, axis=0)
+        mixed = weight @ weight * np.count_nonzero(weight) / counts.sum() ** 2 - 1
+        power = np.zeros(len(frequency))
+        for count, spectrum in zip(counts, self.noise.spectra, strict=True):
+            for shift, share in ((0, count), (1, count * mixed)):
+                grid = spectrum.frequency, spectrum.inverse_power
+                power += share * np.interp(frequency + shift, *grid, right=0)
+        return power
 
     def typical_root(self) -> Floats:
         """√D of an observed transit, for each table: the mean over cadences, gaps and time."""
-        tables, entries, bins = self.tables, self.entries, self.bins
-        factors, seen = tables.factors[entries.place], entries.covered >= OBSERVED_SHARE
-        left = factors[:, GAP_FACTOR] * factors[:, INVERSE_VARIANCE] * entries.covered * seen
-        sums = [np.add.reduceat(each, entries.first[:-1], dtype=float) for each in (left, seen)]
+        bins, left = self.bins, np.empty(len(self.tables.durations))
+        mean_factors(self.tables, self.entries, left)
         days = np.bincount(bins.group, bins.spacing * self.series.usable, len(self.fishers))
-        information = days @ [fisher.information for fisher in self.fishers] / days.sum()
-        return np.sqrt(information * np.maximum(sums[0], 1e-9) / np.maximum(sums[1], 1))
+        return np.sqrt(days @ [fisher.information for fisher in self.fishers] / days.sum() * left)
 
     def trend(self) -> Floats:
         quiet = self.quiet

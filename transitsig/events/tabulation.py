@@ -23,6 +23,7 @@ from transitsig.events.kernels import (
     GAP_FACTOR,
     INVERSE_VARIANCE,
     NEAR_GAP,
+    OBSERVED_SHARE,
     TEMPLATE_AREA,
     Series,
     Tables,
@@ -219,3 +220,16 @@ def _near_gap(series: Series, time: float, duration: float) -> float:
     spacing = series.spacing[np.uintp(series.group[min(first, np.uintp(len(series.time) - 1))])]
     share = (series.watched[stop] - series.watched[first] + spacing / 2) / reach / 2
     return min(max((_SHELTERED - share) / (_SHELTERED - _EXPOSED), 0.0), 1.0)
+
+
+@kernel
+def mean_factors(tables: Tables, entries: Entries, out: Floats) -> None:
+    """For each table: D of the observed transits, over what stationary noise would give."""
+    for table in range(len(out)):
+        total, count = 1e-9, 0
+        for entry in range(entries.first[table], entries.first[table + 1]):
+            if entries.covered[entry] >= OBSERVED_SHARE:
+                factors = tables.factors[entries.place[entry]]
+                total += factors[GAP_FACTOR] * factors[INVERSE_VARIANCE] * entries.covered[entry]
+                count += 1
+        out[table] = total / max(count, 1)

@@ -96,5 +96,5 @@ def _chunks(series: int, length: int, size: int) -> Floats:
 
 
 def _summed_power(chunks: Floats) -> Floats:
-    transforms = fft.rfft(chunks)
+    transforms = np.fft.rfft(chunks)
     return (transforms.real**2 + transforms.imag**2).sum(axis=1)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from transitsig.core.arrays import Booleans, Floats, Integers, running_total
-from transitsig.core.compiled import in_parts
+from transitsig.core.compiled import allocating_kernel, in_parts
 from transitsig.core.ranges import ranges
 from transitsig.noise.bins import LONGEST_BRIDGED_GAP, Bins
 from transitsig.noise.precision_kernels import (
@@ -31,26 +31,42 @@ _KEPT_PER_GAP = 100  # entries of their factors
 _TRIANGLE_ROWS = np.cumsum(np.arange(_MOST_NEARBY_GAPS + 1))
 
 
+@allocating_kernel
+def _find_runs(
+    sound: Booleans, masked: Booleans, opens_span: Booleans
+) -> tuple[Integers, Integers, Integers]:
+    """The start and stop of each run, and for each bin its run or −1."""
+    size = len(sound)
+    start, stop = np.empty(size, dtype=np.int64), np.empty(size, dtype=np.int64)
+    of_bin = np.empty(size, dtype=np.int64)
+    count, first, last, lost = 0, 0, -1, LONGEST_BRIDGED_GAP + 1
+    for place in range(size + 1):
+        if place < size:
+            of_bin[place] = -1
+            lost += (not sound[place]) + (LONGEST_BRIDGED_GAP + 1) * opens_span[place]
+            if masked[place] or not sound[place]:
+                continue
+        if place == size or lost > LONGEST_BRIDGED_GAP or place - last > _LONGEST_BRIDGED_MASK:
+            if last + 1 - first >= _SHORTEST_RUN:
+                start[count], stop[count] = first, last + 1
+                for inside in range(first, last + 1):
+                    of_bin[inside] = count
+                count += 1
+            first = place
+        last, lost = place, 0
+    return start[:count], stop[:count], of_bin
+
+
 class Runs:
     """The usable bins between long gaps. The noise model takes the runs as independent."""
 
     def __init__(self, bins: Bins, sound: Booleans, masked: Booleans) -> None:
-        index = (sound & ~masked).nonzero()[0]
-        # A span's first bin counts as a long gap.
-        lost = (~sound + (LONGEST_BRIDGED_GAP + 1) * bins.opens_span).cumsum()[index]
-        edges = np.ones(len(index) + 1, dtype=bool)
-        edges[1:-1] = (lost[1:] - lost[:-1] > LONGEST_BRIDGED_GAP) | (
-            index[1:] - index[:-1] > _LONGEST_BRIDGED_MASK
-        )
-        start, stop = index[edges[:-1]], index[edges[1:]] + 1
-        long_enough = stop - start >= _SHORTEST_RUN
-        self.start, self.stop = start[long_enough], stop[long_enough]
+        self.start, self.stop, self.of_bin = _find_runs(sound, masked, bins.opens_span)
         self.group = bins.group[self.start]
         self.inside = ranges(self.start, self.stop)
-        self.of_bin = np.full(len(bins), -1)
-        self.of_bin[self.inside] = np.arange(len(self.start)).repeat(self.stop - self.start)
-        self.usable = sound & ~masked & (self.of_bin >= 0)
-        self.gaps = self.inside[(~self.usable | (bins.excess > 0))[self.inside]]
+        covered = self.of_bin >= 0
+        self.usable = sound & ~masked & covered
+        self.gaps = (covered & (~self.usable | (bins.excess > 0))).nonzero()[0]
         self.gap_excess = np.where(self.usable[self.gaps], bins.excess[self.gaps], np.inf)
 
     @cached_property

@@ -23,22 +23,20 @@ _FILTERED = 0.3  # of the white level; the slowest modes of real noise are never
 
 def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin: float) -> Spectrum:
     measured = np.maximum(measured, LOWEST_POWER)
-    edges, centres, ln_frequency = _bands(len(measured), round(modes_per_bin, 3))
+    edges, centres, ln_frequency = _bands(len(measured), float(f"{modes_per_bin:.2g}"))
     # A mean of logarithms is hardly moved by lines; the digamma term undoes its bias.
     averaged = max(modes_per_bin, 1.0)
     bias = np.log(averaged) - special.digamma(averaged)
 
-    def through_bands(ln_levels: Floats) -> Floats:
-        return np.exp(np.interp(ln_frequency, centres, ln_levels))
-
-    def band_means(values: Floats) -> Floats:
-        return np.add.reduceat(values, edges[:-1]) / (edges[1:] - edges[:-1])
-
-    ln_levels = band_means(np.log(measured)) + bias
-    ratio = measured / through_bands(ln_levels)
+    ln_levels, continuum = np.zeros(len(centres)), np.empty(len(measured))
+    _add_band_means(
+        np.log(measured) + bias, edges, centres, ln_frequency, ln_levels, continuum, False
+    )
+    ratio = measured / np.exp(continuum)
     kept = find_lines(ratio, modes_per_bin, _LINE_WIDTHS, _LINE_SIGMA)
-    ln_levels += np.log(band_means(np.where(kept > 0, 1, ratio)))
-    continuum = through_bands(ln_levels)
+    ratio[kept > 0] = 1
+    _add_band_means(ratio, edges, centres, ln_frequency, ln_levels, continuum, True)
+    continuum = np.exp(continuum)
 
     quarter = len(continuum) // 4
     white = float(np.partition(continuum, quarter)[quarter])
@@ -59,7 +57,33 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
     return Spectrum(spacing, order, points, power, continuum, measured, white, filtered)
 
 
-@lru_cache(maxsize=16)
+@kernel
+def _add_band_means(
+    values: Floats,
+    edges: Integers,
+    centres: Floats,
+    ln_frequency: Floats,
+    ln_levels: Floats,
+    curve: Floats,
+    take_log: bool,
+) -> None:
+    """Add each band's mean, or its logarithm, to its level; join the levels by straight lines."""
+    for band in range(len(centres)):
+        total = 0.0
+        for place in range(edges[band], edges[band + 1]):
+            total += values[np.uintp(place)]
+        mean = total / (edges[band + 1] - edges[band])
+        ln_levels[band] += np.log(mean) if take_log else mean
+    band = 0
+    for place, position in enumerate(ln_frequency):
+        band += band < len(centres) - 2 and position > centres[band + 1]
+        above = min(band + 1, len(centres) - 1)
+        share = (position - centres[band]) / (centres[above] - centres[band] + 1e-300)
+        share = min(max(share, 0.0), 1.0)
+        curve[place] = ln_levels[band] + share * (ln_levels[above] - ln_levels[band])
+
+
+@lru_cache(maxsize=64)
 def _bands(size: int, modes_per_bin: float) -> tuple[Integers, Floats, Floats]:
     """Edges of the bands, and ln(frequency) of their centres and of every bin."""
     limits = [0]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel
@@ -29,7 +29,12 @@ class Spectrum:
     white: float  # the level of the white noise
     filtered: bool = False  # the slow changes were taken out before the data came here
 
-    @property
+    @cached_property
+    def lines(self) -> int:
+        raised = self.power > self.continuum
+        return int(np.count_nonzero(raised[1:] > raised[:-1]) + raised[0])
+
+    @cached_property
     def frequency(self) -> Floats:
         """Cycles a day."""
         return np.arange(len(self.power)) * (0.5 / self.spacing / (len(self.power) - 1))

@@ -1,5 +1,6 @@
 """A table of a result as an astropy Table, with each column's unit and meaning."""
 
+import weakref
 from functools import cache, lru_cache
 from typing import Any
 
@@ -39,12 +40,12 @@ _RADII = {"earth": _BlankInFits(1, [units.earthRad], [1]), "solar": units.solRad
 def described(table: Records, kind: str) -> Table:
     """A copy of the table. `kind` is its name, by which the meanings are known."""
     built = Table()
+    parent = weakref.ref(built)
     # Table(table) sets up every column afresh, which takes a quarter as long as searching a sector.
     for name, attributes in _attributes(kind, table.dtype).items():
         values = table[name].copy()
         column = np.ndarray.__new__(Column, values.shape, values.dtype, values)
-        vars(column).update(attributes, indices=[])
-        column.parent_table = built
+        vars(column).update(attributes, indices=[], _parent_table=parent)
         built.columns[name] = column
     return built
 

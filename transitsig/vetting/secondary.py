@@ -128,7 +128,7 @@ def _measure(
         return Feature()
     times, signal, weight = times[seen], sign * signal[seen], weight[seen]
     spectrum = events.noise.spectra[events.main_group]
-    if trials <= 2 and (spectrum.power > spectrum.continuum).any():
+    if trials <= 2 and spectrum.lines:
         # A deep secondary has been learned as lines. Only the whole train's D knows of those.
         train = events.train(times, duration)
         exact = train @ events.weigh(train, duration)

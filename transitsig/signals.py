@@ -8,6 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from transitsig.core.arrays import Booleans
 from transitsig.core.errors import InputError
 from transitsig.core.lightcurve import LightCurve
 from transitsig.core.settings import Settings
@@ -25,6 +26,7 @@ from transitsig.detect.selection import (
     still_standing,
 )
 from transitsig.detect.targeted import Targeted
+from transitsig.events.matched_filter import Events
 from transitsig.fit.measurements import Measurements, ratio
 from transitsig.fit.timing import every_orbit
 from transitsig.removal import (
@@ -82,6 +84,9 @@ def find_signals(
         best = _past_lone_events(posterior, best, settings)
         remnant = best.p_value < REAL and any(_is_part_of(posterior, best, old) for old in signals)
         alone, detection = (posterior, best) if remnant else _compare(posterior, best, settings)
+        if signals and detection.p_value < signals[-1].detection.p_value >= REAL:
+            # Taking out a peak that may be noise makes no other one more significant.
+            detection = detection.with_significance_of(signals[-1].detection)
         if detection.p_value >= max(settings.alpha, REAL):
             best = best.with_significance_of(detection)
             last = _below_threshold(posterior, best, peaks, lightcurve, settings)
@@ -171,7 +176,7 @@ def _compare(
 
     Refitting favours any signal, so unless it leaves no doubt the p-value gets no better.
     """
-    real = best.p_value < max(settings.alpha, REAL)
+    real = best.p_value < REAL
     proposals = [(posterior, best)] * (real or best.snr > _LOUD)
     if posterior.events.noise.empirical and (comb := comb_detection(posterior, best)):
         proposals.insert(comb[1].snr < best.snr, comb)
@@ -222,18 +227,32 @@ def _refitted(signals: list[Signal], rest: Posterior, lightcurve: LightCurve) ->
     last += bool(signals and signals[last].footprint and _outgrows_template(signals[last]))
     for number, signal in enumerate(signals[:last]):
         assert signal.footprint
-        alone = replace(rest, events=put_back(rest.events, signal.footprint))
+        # Where a later signal's transit fell on one of these, the mask holds both.
+        own = signal.footprint.masked & ~_masked_transits(signals[number + 1 :], rest.events)
+        alone = replace(rest, events=put_back(rest.events, replace(signal.footprint, masked=own)))
         first, template = signal.assessment.eclipses[0], signal.detection.template
         if alone.events.measure(first.schedule.times, first.duration)[2].mean() < 0.5:
             continue
         detection = replace(
             signal.detection, snr=float(alone.exact(template)[0].measure(template).snr[0])
         )
-        start = first if signal.assessment.verdict.disposition == "candidate" else None
+        settled = signal.assessment.verdict.disposition == "candidate" and not first.schedule.free
+        start = first if settled else None
         signals[number] = replace(
             signal, detection=detection, assessment=assess(alone, detection, lightcurve, start)
         )
     return signals
+
+
+def _masked_transits(signals: list[Signal], events: Events) -> Booleans:
+    covered = np.zeros(len(events.bins), dtype=bool)
+    for signal in signals:
+        if signal.is_eclipse and signal.footprint and signal.footprint.masked.any():
+            for each in signal.assessment.eclipses:
+                covered |= events.bins.within(
+                    every_orbit(events, each.schedule).times, each.duration / 2
+                )
+    return covered
 
 
 def _is_part_of(posterior: Posterior, new: Detection, old: Signal) -> bool:

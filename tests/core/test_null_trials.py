@@ -60,8 +60,8 @@ def test_the_weaker_a_peak_the_more_trials_beat_it(on_noise):
 
 def test_on_noise_a_trial_beats_a_peak_as_often_as_its_p_value_says(on_noise):
     claimed, beaten = on_noise["p_value"], on_noise["p_value_empirical"] * (TRIALS + 1) - 1
-    spread = np.sqrt(TRIALS * (claimed * (1 - claimed)).sum())
-    assert abs(beaten.sum() - TRIALS * claimed.sum()) < 3.3 * spread
+    # One star's trials share its events, so only the stars are independent.
+    assert stats.ttest_1samp(beaten / TRIALS - claimed, 0).pvalue > 0.001
 
 
 def test_the_p_values_of_a_whole_search_are_uniform_on_gaussian_noise():

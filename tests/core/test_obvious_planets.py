@@ -68,6 +68,18 @@ def test_two_transits_more_than_half_the_baseline_apart():
     assert_share(outcomes, 0.9)
 
 
+def test_the_level_that_masked_bumps_leave_behind_is_no_signal():
+    """They raise the median, so the rest of the data lie below zero."""
+    p_values = []
+    for seed, rng in draws(20):
+        star = full_frames(seed, minutes=10)
+        star = changed(star, make_planet(rng.uniform(3, 6), 6000, star.time[0] + 1))
+        flattened = replace(star, flux=star.flux / savgol_filter(star.flux, 173, 2))
+        p_values.append(rows_of_unknown_star(flattened)["p_value"][1])
+    assert np.median(p_values) > 0.2
+    assert min(p_values) > 1e-3
+
+
 @pytest.mark.parametrize("window_days", [0.5, 1.2])
 def test_a_filter_that_leaves_bumps_beside_each_transit(window_days):
     outcomes = []

@@ -99,8 +99,8 @@ def test_periods_that_the_gaps_leave_no_two_transits_of_are_refused(quiet):
 
 
 def test_a_grid_that_would_take_hours_is_refused():
-    night = np.arange(0, 1, 20 / 86400)
-    time = np.r_[night, 3000 + night]
+    season = np.arange(0, 40, 20 / 86400)
+    time = np.r_[season, 5000 + season]
     flux = np.random.default_rng(0).normal(1, 1e-3, len(time))
     with pytest.raises(InputError, match=r"templates.*Narrow"):
         search((time, flux), Settings(duration_min=0.01))

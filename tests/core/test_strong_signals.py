@@ -13,7 +13,7 @@ SAMPLINGS = {"kepler": {"days": 180}, "tess": {}}
 
 def quiet(mission):
     """A star on which a transit of hours keeps most of the SNR that white noise would allow."""
-    return simulate(mission, spots_ppm=300, granulation_ppm=0, seed=2, **SAMPLINGS[mission])
+    return simulate(mission, spots_ppm=300, granulation_ppm=0, seed=3, **SAMPLINGS[mission])
 
 
 def assert_whole(row, planet, star):

@@ -68,7 +68,8 @@ def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -
     ):
         best = detect(posterior, polished(posterior, loud, loudness=True), integrator)
         tails = posterior.events.tails
-        explains = best.single_snr > tails.strong_snr and 4 * best.n_transits > len(tails.glitches)
+        share = max(best.n_transits / len(tails.glitches), best.snr**2 / (tails.glitches**2).sum())
+        explains = best.single_snr > tails.strong_snr and share > 0.25
         if best.p_value < REAL and explains:
             swinging = peaks.templates[peaks.templates[:, FREQUENCY] != 0]
             return identify(posterior, best, integrator, swinging)

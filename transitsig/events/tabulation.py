@@ -43,6 +43,7 @@ from transitsig.noise.precision_kernels import (
 
 _TOLERANCE = 0.06  # on D, where a gap or an edge is passed over; a train's D is made exact later
 _CALM_ENTRIES = 3  # are passed over after one that a distant gap leaves alone
+_NO_TIES = 0.0137  # on an even cadence rounding errors would decide them
 _LEAST_SURROUNDINGS = 0.12  # days on each side of an event
 _SHELTERED, _EXPOSED = 0.9, 0.75  # share of its surroundings that has data
 
@@ -144,7 +145,7 @@ def _tabulate(
                 size = _two_templates(duration, spacing, series.exposure[group], models)
             while span_edges[span + 1] <= near:
                 span += 1
-            halves = int(np.rint(2 * (time - series.time[near]) / spacing))
+            halves = int(np.floor(2 * (time - series.time[near]) / spacing + 0.5 + _NO_TIES))
             shape, start = halves & 1, near + (halves >> 1) - (size - 1) // 2
             first, end = max(start, span_edges[span]), min(start + size, span_edges[span + 1])
             at, count = shape * models.shape[1] + first - start, max(end - first, 0)
@@ -188,7 +189,7 @@ def _two_templates(duration: float, spacing: float, exposure: float, models: Flo
 
     Returns their length. Each row is followed by its sum.
     """
-    middle = int((duration + exposure) / spacing / 2)
+    middle = int((duration + exposure) / spacing / 2 - _NO_TIES)
     size = 2 * middle + 2
     models[:, size] = 0
     for place in range(size):

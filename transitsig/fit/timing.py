@@ -13,6 +13,7 @@ _REACH = (3.0, 0.04, 0.25)  # how far a transit is sought: durations, periods, a
 _STEPS_PER_DURATION, _MOST_STEPS = 6, 120
 _SHORTER = (1.0, 0.6, 0.35)  # one long template may have covered short, scattered transits
 _SHARPER_CHI2 = 1.3  # factor
+_HIDDEN = 0.4  # against 0.5 for a transit in plain view: a deeper event may have one inside it
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def follow(events: Events, schedule: Schedule, duration: float) -> tuple[Schedul
         depth = np.median((signal / (weight + 1e-30))[strongest][seen]) if seen.any() else 0.0
         expected = depth * np.sqrt(weight)
         # The likelihood of a transit of this planet's own depth, so that others' are passed over.
-        gain = np.where(snr < 1.6 * expected + 3, expected * (snr - expected / 2), 0)
+        gain = expected * np.where(snr < 1.6 * expected + 3, snr - expected / 2, _HIDDEN * expected)
         cost = (4 + 0.05 * np.median(expected[strongest]) ** 2 / 2) / length
         path = _smoothest(gain, cost * abs(offsets[:, None] - offsets))
         chi2 = (snr[orbits, path] ** 2).sum() / (1 if share == 1 else _SHARPER_CHI2)

@@ -17,6 +17,7 @@ KEPT_MODES = 8.0  # the power that a line keeps over the model, in modes of nois
 _LINE_SIGMA = 4.5
 _LINE_CONTRAST = 2.0
 _LINE_WIDTHS = np.array([1, 3, 9, 27])
+_LEVEL_POWER = 100.0  # over the white noise: then the level says nothing
 _OVERSHOOT = 1.6  # in power, of a quadratic Savitzky-Golay filter
 _FILTERED = 0.3  # of the white level; the slowest modes of real noise are never this weak
 
@@ -53,6 +54,8 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
         overshot[:] = np.maximum(overshot, _OVERSHOOT)
     slow[:] = np.maximum(slow, least * white)
     power = np.maximum(continuum, measured * (kept > 0) / np.maximum(kept, 1))
+    # The zero point is arbitrary, and masks shift it. No part of that may pass for a signal.
+    power[0] = max(power[0], measured[0], min(KEPT_MODES * measured[0], _LEVEL_POWER * white))
     points = 2 * len(measured) * modes_per_bin
     return Spectrum(spacing, order, points, power, continuum, measured, white, filtered)
 

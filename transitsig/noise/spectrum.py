@@ -32,7 +32,7 @@ class Spectrum:
     @cached_property
     def lines(self) -> int:
         raised = self.power > self.continuum
-        return int(np.count_nonzero(raised[1:] > raised[:-1]) + raised[0])
+        return int(np.count_nonzero(raised[2:] > raised[1:-1]) + raised[1])
 
     @cached_property
     def frequency(self) -> Floats:

@@ -8,12 +8,12 @@ from core_samples import changed, one_row_each, search_arrays, summary
 
 from transitsig.simulation import make_planet, simulate
 
-SAMPLINGS = {"kepler": {"days": 180}, "tess": {}}
+SAMPLINGS = {"kepler": {"days": 180, "seed": 2}, "tess": {"seed": 3}}
 
 
 def quiet(mission):
     """A star on which a transit of hours keeps most of the SNR that white noise would allow."""
-    return simulate(mission, spots_ppm=300, granulation_ppm=0, seed=3, **SAMPLINGS[mission])
+    return simulate(mission, spots_ppm=300, granulation_ppm=0, **SAMPLINGS[mission])
 
 
 def assert_whole(row, planet, star):

@@ -25,9 +25,9 @@ from transitsig.stats.volume import Integrator
 _LATTICE_POINTS = 32  # good to about 20%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
-# The scan and the climb pass over some peaks, the more the less is known of the star: this share
-# for each unit of error in ln(density).
-_MISSED = 0.2
+# The scan and the climb pass over a share of the low peaks, and more of them for each unit of error
+# in ln(density). They miss few that noise gives less often than 0.04.
+_MISSED, _ALL_REACHED = (0.12, 0.11), 0.04
 _CLEAR_SHAPE, _DOUBTFUL_GLITCHES = 6.0, 8.0  # a χ², and glitches without it for each one with
 # The shape of a gamma law for the rate of false alarms. It rises by one for so many days of data.
 _CLUMPING, _CLUMPING_DAYS = 2.2, 100.0
@@ -145,8 +145,9 @@ def _ln_shapes(events: Events, times: Floats, duration: float) -> float:
 
 def _log_p(ln_expected: float, posterior: Posterior) -> float:
     """Eq. 30, for false alarms that come in clumps: a star with one high peak has more."""
-    ln_expected += math.log(1 - _MISSED * min(posterior.plan.star.ln_density_err, 1.5))
     if ln_expected > -20:
+        missed = _MISSED[0] + _MISSED[1] * min(posterior.plan.star.ln_density_err, 1.5)
+        ln_expected += math.log1p(-missed / (1 + _ALL_REACHED * math.exp(-ln_expected)))
         shape = _CLUMPING + posterior.events.watched / _CLUMPING_DAYS
         ln_expected = math.log(shape * np.logaddexp(0, ln_expected - math.log(shape)))
     return log_p_from_false_alarms(ln_expected)

@@ -145,7 +145,7 @@ def _ln_shapes(events: Events, times: Floats, duration: float) -> float:
 
 def _log_p(ln_expected: float, posterior: Posterior) -> float:
     """Eq. 30, for false alarms that come in clumps: a star with one high peak has more."""
-    if ln_expected > -20:
+    if posterior.events.noise.empirical and ln_expected > -20:
         missed = _MISSED[0] + _MISSED[1] * min(posterior.plan.star.ln_density_err, 1.5)
         ln_expected += math.log1p(-missed / (1 + _ALL_REACHED * math.exp(-ln_expected)))
         shape = _CLUMPING + posterior.events.watched / _CLUMPING_DAYS

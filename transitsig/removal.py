@@ -83,7 +83,7 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
     if not footprint.masked.any():
         strong = noise.strong & ~noise.strong_dips_at(footprint.flux != 0)
         rest = replace(noise, signals=noise.signals + footprint.flux, strong=strong)
-        return relearn_noise(without_old_lines(rest)).with_added(footprint.flux)
+        return relearn_noise(without_old_lines(rest), events.quiet).with_added(footprint.flux)
     # What was done to these bins and their neighbours was done without knowing of the signal.
     reach = (
         int(footprint.masked.sum() / np.count_nonzero(np.diff(footprint.masked, prepend=False)) * 2)
@@ -107,7 +107,9 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
         defect=noise.defect & ~around,
         strong=noise.strong | footprint.masked,
     )
-    return relearn_noise(without_old_lines(doubted), trusted=footprint.masked & ~doubted.defect)
+    return relearn_noise(
+        without_old_lines(doubted), events.quiet, footprint.masked & ~doubted.defect
+    )
 
 
 def _is_aside(events: Events, footprint: Footprint) -> bool:
@@ -127,12 +129,12 @@ def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
         strong=noise.strong & ~noise.strong_dips_at(footprint.masked | (footprint.flux != 0)),
     )
     if relearn or (footprint.masked & quiet.noise.usable).any():
-        return relearn_noise(rest)
+        return relearn_noise(rest, quiet)
     if (rest.removed == noise.removed).all() and (rest.strong == noise.strong).all():
         return events.with_added(-footprint.flux, cut_lines=True)
     if (rest.removed == quiet.noise.removed).all() and not footprint.flux.any():
         return quiet
-    return events_of(rest)
+    return events_of(rest, quiet)
 
 
 def put_back(events: Events, footprint: Footprint) -> Events:

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 32  # of 16 bits
+LANES = 32
 _SHORTS, _DOUBLES = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(ir.DoubleType(), 4)
 _INDEX = ir.IntType(32)
 _intrinsic: Any = intrinsic  # Numba supplies the first argument, which its types do not say
@@ -39,7 +39,7 @@ def _store_shorts(
 
 
 def _in_every_lane(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_SHORTS(None), value, _INDEX(0))
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
 
 
@@ -116,3 +116,25 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) 
         return total
 
     return types.float64(left, types.intp, right, types.intp, types.intp), emit
+
+
+@_intrinsic
+def sliding_dots(
+    _: Any, taps: Any, taps_at: Any, series: Any, series_at: Any, count: Any, out: Any, out_at: Any
+) -> Any:
+    """out[out_at + i] = dot(taps, taps_at, series, series_at + i, count), for each of LANES."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = ir.VectorType(ir.DoubleType(), LANES)
+        total = cgutils.alloca_once_value(builder, kind(None))
+        first_tap = _address(context, builder, taps, *values[:2])
+        first = _address(context, builder, series, *values[2:4])
+        with cgutils.for_range(builder, values[4]) as loop:
+            tap = _load(builder, builder.gep(first_tap, [loop.index]), kind.element, 8)
+            terms = _load(builder, builder.gep(first, [loop.index]), kind, 8)
+            product = builder.fmul(_in_every_lane(builder, tap), terms, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        place = _address(context, builder, out, *values[5:])
+        builder.store(builder.load(total), builder.bitcast(place, kind.as_pointer()), align=8)
+
+    return types.void(taps, types.intp, series, types.intp, types.intp, out, types.intp), emit

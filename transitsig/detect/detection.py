@@ -25,12 +25,13 @@ from transitsig.stats.volume import Integrator
 _LATTICE_POINTS = 32  # good to about 20%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
-# The scan and the climb pass over a share of the low peaks, and more of them for each unit of error
-# in ln(density). They miss few that noise gives less often than 0.04.
-_MISSED, _ALL_REACHED = (0.12, 0.11), 0.04
+# Noise gives fewer low peaks than eq. 23 expects: the scan and the climb pass over some, and p₀
+# discounts those of few transits. This is the share, for short data and what long data add to it.
+# Of the peaks that noise gives less often than 0.04, few are lost.
+_MISSED, _ALL_REACHED = (0.22, 0.2), 0.04
 _CLEAR_SHAPE, _DOUBTFUL_GLITCHES = 6.0, 8.0  # a χ², and glitches without it for each one with
-# The shape of a gamma law for the rate of false alarms. It rises by one for so many days of data.
-_CLUMPING, _CLUMPING_DAYS = 2.2, 100.0
+_CLUMPING = 2.2  # the shape of a gamma law for the rate of false alarms, in short data
+_LONG_DAYS = 100.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,8 +147,9 @@ def _ln_shapes(events: Events, times: Floats, duration: float) -> float:
 def _log_p(ln_expected: float, posterior: Posterior) -> float:
     """Eq. 30, for false alarms that come in clumps: a star with one high peak has more."""
     if posterior.events.noise.empirical and ln_expected > -20:
-        missed = _MISSED[0] + _MISSED[1] * min(posterior.plan.star.ln_density_err, 1.5)
+        length = posterior.events.watched / _LONG_DAYS
+        missed = _MISSED[0] + _MISSED[1] * length / (1 + length)
         ln_expected += math.log1p(-missed / (1 + _ALL_REACHED * math.exp(-ln_expected)))
-        shape = _CLUMPING + posterior.events.watched / _CLUMPING_DAYS
+        shape = _CLUMPING + length
         ln_expected = math.log(shape * np.logaddexp(0, ln_expected - math.log(shape)))
     return log_p_from_false_alarms(ln_expected)

@@ -24,6 +24,7 @@ _STAGES = ((3.8, 1.6, 1), (1.9, 1.1, 2))
 # After a long scan there is time for more care, and there are more peaks that need it.
 _LONG_STAGES, LONG_SCAN_DAYS = ((5.0, 1.6, 1), (3.0, 1.1, 2), (1.5, 0.7, 3)), 100.0
 _MOST_PEAKS = 200
+_MOST_TRANSITS, _FEW_TRANSITS = 60_000, 100  # in all the peaks of one stage; in one that is cheap
 _FINALISTS = 6
 _VOLUME_MARGIN = 0.4  # about the scatter of real ln volumes: peaks this close are all integrated
 _FRACTIONS = np.array([2, 3, 5, 7])
@@ -40,7 +41,11 @@ def refined_peaks(posterior: Posterior, peaks: Peaks) -> Peaks:
     stages = _LONG_STAGES if posterior.events.watched > LONG_SCAN_DAYS else _STAGES
     for stage, (margin, step, rounds) in enumerate(stages):
         best = _best_distinct(posterior, templates, mass, margin, _MOST_PEAKS >> 2 * stage)
-        templates, trains = posterior.climb(templates[best], rounds, step)
+        # The scan places a train of many transits well, and to climb it costs most.
+        transits = posterior.events.watched / templates[best, PERIOD]
+        affordable = (transits.cumsum() < _MOST_TRANSITS >> stage) | (transits < _FEW_TRANSITS)
+        affordable[:1] = True
+        templates, trains = posterior.climb(templates[best[affordable]], rounds, step)
         mass = trains.ln_mass
         if not np.isfinite(mass).any():  # the scan met only lone events, which are not searched
             templates, trains = posterior.climb(_anywhere(posterior), rounds=0)

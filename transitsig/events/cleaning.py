@@ -64,11 +64,16 @@ def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: boo
     return relearn_noise(first_guess(runs, nowhere))
 
 
-def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
-    """Learn it again, starting from what is known. No defect is sought in `trusted` bins."""
+def relearn_noise(
+    noise: Noise, earlier: Events | None = None, trusted: Booleans | None = None
+) -> Events:
+    """Learn it again, starting from what is known. No defect is sought in `trusted` bins.
+
+    Without `earlier` tables, the new ones follow from the learned noise alone.
+    """
     removed = noise.removed
     trusted = np.zeros_like(removed) if trusted is None else trusted
-    quiet = Events(settle(noise.without_strong()))
+    quiet = Events(settle(noise.without_strong()), earlier=earlier)
     for _ in range(_MOST_ROUNDS):
         before = quiet.noise
         defect, strong = _judge(quiet, _EARLY_MARGIN)
@@ -88,7 +93,7 @@ def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
             _LEAST_LEFT * (noise.bins.observed & ~removed).sum(), FEWEST_BINS
         ):
             break
-        quiet = Events(settle(noise, fresh_outliers=False))
+        quiet = Events(settle(noise, fresh_outliers=False), earlier=earlier and quiet)
         settled = change_of(before.spectra, quiet.noise.spectra) < SETTLED
         if settled and abs(quiet.entries.snr).max() < 1.3 * strong_snr(noise):
             break
@@ -103,7 +108,11 @@ def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
         if not (dropouts & noise.usable).any():
             break
         events = Events(replace(noise, defect=noise.defect | dropouts), quiet)
-    return events if events.noise.defect is quiet.noise.defect else events_of(events.noise)
+    return (
+        events
+        if events.noise.defect is quiet.noise.defect
+        else events_of(events.noise, earlier and quiet)
+    )
 
 
 def without_old_lines(noise: Noise) -> Noise:
@@ -115,11 +124,11 @@ def without_old_lines(noise: Noise) -> Noise:
     )
 
 
-def events_of(noise: Noise) -> Events:
+def events_of(noise: Noise, earlier: Events | None = None) -> Events:
     """The event tables of a noise model that is already learned."""
     if not (noise.strong & ~noise.removed).any():
-        return Events(noise)
-    return Events(noise, Events(noise.without_strong()))
+        return Events(noise, earlier=earlier)
+    return Events(noise, Events(noise.without_strong(), earlier=earlier))
 
 
 def _judge(

@@ -24,18 +24,25 @@ from transitsig.events.lone import LoneEvents, find_lone_events
 from transitsig.events.tabulation import mean_factors, tabulate
 from transitsig.events.tails import Tails, learn_tails
 from transitsig.events.variance import copy_variance, learn_variance
+from transitsig.noise.learning import change_of
 from transitsig.noise.lines import coherent_part
 from transitsig.noise.model import Noise
+from transitsig.noise.spectrum import Spectrum
+
+_SIMILAR = 0.3  # change of ln(power) under which gaps cost the same share of D
 
 
 class Events:
     """The event tables of one noise model.
 
     With `quiet`, the same data without their strong dips, what is learned from the tables is
-    taken from there: so a dip can be searched without becoming part of the noise.
+    taken from there: so a dip can be searched without becoming part of the noise. An `earlier`
+    model of the same bins only saves time.
     """
 
-    def __init__(self, noise: Noise, quiet: Events | None = None) -> None:
+    def __init__(
+        self, noise: Noise, quiet: Events | None = None, earlier: Events | None = None
+    ) -> None:
         self.noise, self.bins, self._quiet = noise, noise.bins, quiet
         bins, weighted = noise.bins, noise.precision.weigh(noise.flux)
         self.lines: Floats = quiet.lines if quiet else coherent_part(noise, weighted)
@@ -43,8 +50,7 @@ class Events:
             fisher_information(spectrum, exposure, noise.durations)
             for spectrum, exposure in zip(noise.spectra, bins.group_exposure, strict=True)
         ]  # fmt: skip
-        # That of the cadence with the most data.
-        self.main_group = int(np.bincount(bins.group, bins.spacing).argmax())
+        self.main_group = bins.main_group
         self.fisher = self.fishers[self.main_group]
         origin, step, first_bin = bins.finder
         self.series = Series(
@@ -56,7 +62,12 @@ class Events:
             [np.ravel([each.stationary, each.halfway], "F") for each in self.fishers]
         )
         self.tables: Tables
-        self.tables, self.entries = tabulate(noise, self.series, stationary)
+        if earlier and change_of(earlier._gap_spectra, noise.spectra) > _SIMILAR:
+            earlier = None
+        source = quiet or earlier
+        self._gap_spectra: tuple[Spectrum, ...] = source._gap_spectra if source else noise.spectra
+        similar = (source.noise, source.tables) if source else None
+        self.tables, self.entries = tabulate(noise, self.series, stationary, similar)
         if quiet:
             copy_variance(quiet.tables, self.tables, self.entries)
         elif noise.empirical:

@@ -30,6 +30,7 @@ from transitsig.events.kernels import (
     bin_at,
     exposed_template,
 )
+from transitsig.noise.bins import LONGEST_BRIDGED_GAP
 from transitsig.noise.model import Noise
 from transitsig.noise.precision_kernels import (
     CORNER,
@@ -76,8 +77,13 @@ def slots_near(spans: Floats, origin: float, reach: Floats, steps: Floats) -> In
     return slots
 
 
-def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, Entries]:
-    """With a variance of 1 everywhere. `stationary` is D / Σm² as in `Tables`."""
+def tabulate(
+    noise: Noise, series: Series, stationary: Floats, similar: tuple[Noise, Tables] | None
+) -> tuple[Tables, Entries]:
+    """With a variance of 1 everywhere. `stationary` is D / Σm² as in `Tables`.
+
+    Wherever the gaps are as in a `similar` noise model, what they leave of D is taken from there.
+    """
     durations, precision = noise.durations, noise.precision
     steps = np.maximum(durations / 2, 1.0937 * series.step)
     reach = DURATION_RATIO / 2 * durations + series.spacing.max()
@@ -95,12 +101,16 @@ def tabulate(noise: Noise, series: Series, stationary: Floats) -> tuple[Tables, 
     redness = abs(1 - stationary[:, ::2] / white).max(axis=0) + noise.bins.excess.any()
     length, low, high = noise.runs.holes
     weighty = 2 * _TOLERANCE * (1 + durations / series.step) / (redness + 1e-9)
+    changes, known = np.arange(len(noise.bins) + 1), factors
+    if similar:
+        changes = running_total((noise.usable != similar[0].usable).astype(np.int64))
+        known = similar[1].factors
     workers = thread_count() if len(place) > 50_000 else 1
 
     def work(worker: int) -> None:
         _tabulate(
             series, precision.layout, noise.runs.nearby(), tables, entries, worker, workers,
-            noise.bins.span_edges, length, low, high, weighty,
+            noise.bins.span_edges, length, low, high, weighty, changes, known,
             np.empty((5, int(2 * durations[-1] / series.step) + 8)),
         )  # fmt: skip
 
@@ -122,6 +132,8 @@ def _tabulate(
     hole_low: Integers,
     hole_high: Integers,
     weighty: Floats,
+    changes: Integers,
+    known: Floats,
     models: Floats,
 ) -> None:
     """D is computed in full only near an edge, or a hole that is longer than `weighty`.
@@ -165,7 +177,10 @@ def _tabulate(
                     hole += 1
                 felt = hole < len(hole_length) and hole_low[hole] < end and (close or calm <= 0)
                 calm -= 1
-                if felt or _near_edge(layout, first, end, _TOLERANCE * unit):
+                before = max(first - LONGEST_BRIDGED_GAP, 0)
+                if changes[before] == changes[min(end + LONGEST_BRIDGED_GAP, len(changes) - 1)]:
+                    left = known[place, GAP_FACTOR]
+                elif felt or _near_edge(layout, first, end, _TOLERANCE * unit):
                     model = models[4]
                     for step in range(count):
                         model[step] = (

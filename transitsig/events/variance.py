@@ -32,10 +32,11 @@ def learn_variance(tables: Tables, entries: Entries, whiteness: Floats, filtered
     )
 
 
+@kernel
 def copy_variance(source: Tables, tables: Tables, entries: Entries) -> None:
-    inverse = source.factors[entries.place, INVERSE_VARIANCE]
-    tables.factors[entries.place, INVERSE_VARIANCE] = inverse
-    entries.snr[:] *= np.sqrt(inverse)
+    for entry, place in enumerate(entries.place):
+        tables.factors[place, INVERSE_VARIANCE] = source.factors[place, INVERSE_VARIANCE]
+        entries.snr[entry] *= np.sqrt(source.factors[place, INVERSE_VARIANCE])
 
 
 @kernel

@@ -40,6 +40,11 @@ class Bins:
         return self.group_exposure[self.group]
 
     @cached_property
+    def main_group(self) -> int:
+        """That of the cadence with the most data."""
+        return int((np.bincount(self.group) * self.group_spacing).argmax())
+
+    @cached_property
     def finder(self) -> tuple[float, float, Integers]:
         """An origin, a step, and the first bin that ends after each origin + index · step."""
         origin, step = self.time[0] - self.group_spacing.max(), self.group_spacing.min()

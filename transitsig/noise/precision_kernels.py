@@ -10,7 +10,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel, routine, subroutine
-from transitsig.core.vectors import dot
+from transitsig.core.vectors import LANES, dot, sliding_dots
 
 START, STOP, ORDER, LAG_ZERO, CORNER = range(5)
 
@@ -82,11 +82,24 @@ def _row_times(
 
 @kernel
 def multiply(layout: Layout, series: Floats, rows: Integers, product: Floats) -> None:
-    """(W₀ · series)[rows]."""
-    for number, row in enumerate(rows):
+    """(W₀ · series)[rows], for ascending rows."""
+    number = 0
+    while number < len(rows):
+        row = rows[number]
         run = layout.run_of[row]
-        start, stop = layout.runs[run, START], layout.runs[run, STOP]
-        product[number] = _row_times(layout, run, row, start, stop, series, start)
+        start, stop, order = (
+            layout.runs[run, START],
+            layout.runs[run, STOP],
+            layout.runs[run, ORDER],
+        )
+        consecutive = number + LANES <= len(rows) and rows[number + LANES - 1] == row + LANES - 1
+        if consecutive and start + order <= row <= stop - order - LANES:
+            taps = layout.runs[run, LAG_ZERO] - order
+            sliding_dots(layout.entries, taps, series, row - order, 2 * order + 1, product, number)
+            number += LANES
+        else:
+            product[number] = _row_times(layout, run, row, start, stop, series, start)
+            number += 1
 
 
 @kernel

@@ -57,6 +57,37 @@ def test_a_close_binary_with_deep_pointed_eclipses_is_one_binary():
     assert_share(outcomes, 0.9)
 
 
+def test_a_pulsator_whose_wave_drifts_has_no_signal():
+    outcomes = []
+    for seed in range(20):
+        star, rng = full_frames(seed), np.random.default_rng([seed, 12])
+        cycle = star.time / rng.uniform(0.26, 0.6) + 0.02 * np.sin(star.time / rng.uniform(2, 6))
+        wave = sum(
+            size * np.sin(2 * np.pi * harmonic * cycle + rng.uniform(0, 7))
+            for harmonic, size in enumerate((0.1, 0.015, 0.005, 0.002), 1)
+        )
+        rows = search_arrays(changed(star, wave), stellar_density=None).candidates
+        outcomes.append(summary(rows) if rows["p_value"][0] < 1e-3 else "")
+    assert_share(outcomes, 0.9)
+
+
+def test_a_binary_that_is_never_out_of_eclipse_is_found():
+    outcomes = []
+    for seed in range(10):
+        star, rng = full_frames(seed, minutes=10), np.random.default_rng([seed, 13])
+        period = rng.uniform(0.35, 0.8)
+        primary = Planet(period, star.time[0] + rng.random(), 0.6, 0.8, 2.3)
+        secondary = replace(primary, epoch=primary.epoch + period / 2)
+        stretch = 0.05 * np.cos(4 * np.pi * (star.time - primary.epoch) / period)
+        binary = changed(
+            star, primary, 0.4 * secondary.flux(star.time, star.mission.cadence), -stretch
+        )
+        rows = search_arrays(binary, stellar_density=None).candidates
+        right = rows["disposition"][0] == "eclipsing_binary" and not len(planets_in(rows))
+        outcomes.append("" if right else f"{period=:.4f}\n{summary(rows)}")
+    assert_share(outcomes, 0.8)
+
+
 @pytest.mark.parametrize(
     ("depth", "disposition", "flags"),
     [(4000, "candidate", ""), (200_000, "eclipsing_binary", "too_large")],

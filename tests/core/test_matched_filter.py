@@ -132,6 +132,28 @@ def test_a_transit_inside_a_gap_counts_for_nothing():
     assert covered == pytest.approx([0, 0.5, 1], abs=0.01)
 
 
+def test_tables_that_borrow_from_an_earlier_model_are_those_made_afresh():
+    earlier = Events(with_gaps("spotted").noise)
+    masked = replace(earlier.noise, removed=earlier.bins.within(np.array([3.0, 10.4, 35.0]), 0.2))
+    fresh, borrowed = Events(masked), Events(masked, earlier=earlier)
+    assert abs(fresh.tables.factors - earlier.tables.factors)[:, 0].max() > 0.5
+    assert borrowed.tables.factors == pytest.approx(fresh.tables.factors, abs=0.03)
+
+
+def test_the_tables_hold_the_snr_that_the_filter_gives_at_their_times():
+    events = Events(with_gaps("spotted").noise)
+    tables, entries = events.tables, events.entries
+    for table in np.flatnonzero((tables.durations > 0.1) & (tables.durations < 0.4)):
+        own = slice(*entries.first[table : table + 2])
+        times = (
+            events.series.origin
+            + (entries.place[own] - tables.offsets[table]) * tables.steps[table]
+        )
+        seen = entries.covered[own] > 0.9
+        misfit = (entries.snr[own] - events.snr(times, tables.durations[table]))[seen]
+        assert misfit.std() < 0.2
+
+
 @cache
 def four_years(star):
     """Months of 1450 cadences with independent noise, and the Cholesky factor of each."""

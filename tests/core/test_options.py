@@ -12,7 +12,7 @@ from core_samples import (
     with_snr,
 )
 
-from transitsig import Settings, SettingsError, pipeline
+from transitsig import Settings, SettingsError, pipeline, signals
 from transitsig.simulation import make_planet, simulate
 
 
@@ -45,6 +45,14 @@ def test_the_search_goes_on_past_twenty_signals():
     rows = search_arrays(star, stellar_density=20, period_min=8, period_max=45).candidates
     found = [len(rows_for(planet, significant(rows), star.time)) for planet in planets]
     assert found == [1] * 22, summary(rows)
+
+
+def test_the_search_says_when_it_gives_up(monkeypatch, caplog):
+    monkeypatch.setattr(signals, "_MOST_FUTILE", 1)
+    star = full_frames(0)
+    rows = search_arrays(changed(star, make_planet(3.3, 200_000, star.time[0] + 1))).candidates
+    assert list(rows["disposition"]) == ["eclipsing_binary"]
+    assert "the search for further signals stopped" in caplog.text
 
 
 def test_a_wide_mask_is_as_wide_as_it_was_given():

@@ -9,7 +9,7 @@ from core_samples import changed, result_of, rows_for, rows_of, significant
 
 from transitsig import InputError, Settings, search
 from transitsig.core.star import CatalogueValues
-from transitsig.pipeline import plan_search
+from transitsig.pipeline import ingest, plan_search
 from transitsig.simulation import make_planet, simulate
 
 PLANET = make_planet(9.7, 400, 134.0)  # lasts 3.8 h
@@ -96,6 +96,14 @@ def test_periods_that_the_gaps_leave_no_two_transits_of_are_refused(quiet):
     ends = abs(quiet.time - quiet.time.mean()) > 35
     with pytest.raises(InputError, match="two transits"):
         search((quiet.time[ends], quiet.flux[ends]), Settings(period_min=46, period_max=65))
+
+
+def test_a_white_dwarfs_sectors_may_lie_years_apart():
+    sector = np.arange(0, 27, 2 / 1440)
+    time = np.r_[sector, 1200 + sector, 2500 + sector]
+    settings = Settings(stellar_radius=0.0131, stellar_mass=0.518)
+    flux = np.random.default_rng(0).normal(1, 0.03, len(time))
+    assert plan_search(ingest((time, flux), settings), settings).period_max > 2500
 
 
 def test_a_grid_that_would_take_hours_is_refused():

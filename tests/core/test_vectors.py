@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from transitsig.core.vectors import dot
+from transitsig.core.vectors import LANES, dot, sliding_dots
 
 
 @numba.njit
@@ -31,3 +31,17 @@ def test_dot_is_numpys_and_reads_nothing_beyond_its_terms(left_at, right_at, cou
 def test_dot_refuses_arrays_that_it_would_misread(array):
     with pytest.raises(numba.TypingError):
         compiled_dot(array, 0, np.ones(4), 0, 4)
+
+
+@numba.njit
+def compiled_sliding_dots(taps, series, series_at, out):
+    sliding_dots(taps, 1, series, series_at, len(taps) - 1, out, 2)
+
+
+@given(st.integers(1, 80), st.integers(0, 9), st.integers(0, 2**16))
+def test_sliding_dots_are_numpys_correlation(count, series_at, seed):
+    rng = np.random.default_rng(seed)
+    taps, series = rng.normal(size=count + 1), rng.normal(size=series_at + count + LANES - 1)
+    out = np.zeros(LANES + 4)
+    compiled_sliding_dots(taps, series, series_at, out)
+    assert out == pytest.approx(np.pad(np.correlate(series[series_at:], taps[1:]), 2), abs=1e-12)

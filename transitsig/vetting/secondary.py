@@ -140,11 +140,11 @@ def _measure(
     if signal.sum() > _WORTH_REFINING * math.sqrt(weight.sum()):
         if trials > 2 or signal.sum() > 3 * _WORTH_REFINING * math.sqrt(weight.sum()):
             steps = np.linspace(-1, 1, 7)
-            shifts, lengths = 0.2 * duration * steps[:, None], duration * np.power(1.4, steps)
+            shifts, lengths = 0.2 * duration * steps[:, None], duration * 1.4**steps
             signals, weights, _, _ = events.measure(times + shifts[..., None], lengths[:, None])
             snrs = sign * signals.sum(axis=2) / np.sqrt(weights.sum(axis=2) + 1e-30)
             best = np.unravel_index(snrs.argmax(), snrs.shape)
-            phase, duration = phase + shifts[best[0], 0] / period, lengths[best[1]]
+            phase, duration = phase + float(shifts[best[0], 0]) / period, float(lengths[best[1]])
             times, signal, weight = times + shifts[best[0], 0], sign * signals[best], weights[best]
         train = events.train(times, duration)
         weight = weight * (train @ events.weigh(train, duration)) / weight.sum()

@@ -25,7 +25,7 @@ from transitsig.vetting.rows import NullSignal, SingleTransit, Verdict
 from transitsig.vetting.singles import find_single_transits
 
 _FEW_TRANSITS = 8
-_MOVABLE_SNR = 5.0  # a weaker signal stays at the ephemeris that was given
+_MOVABLE_SNR = 7.0  # a weaker signal stays at the ephemeris that was given
 # For null trials, in durations of the longest central transit.
 _LARGEST_SHIFT, _BLOCK = 2.0, 10.0
 _RESONANCES = [(j, j - 1) for j in range(2, 8)] + [(j, j - 2) for j in (3, 5, 7, 9)]

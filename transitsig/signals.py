@@ -148,15 +148,12 @@ def _propose(
 def _past_lone_events(posterior: Posterior, best: Detection, settings: Settings) -> Detection:
     """The filter rings around a deep event. If it belongs to no orbit, look again without it."""
     events = posterior.events
-    if (
-        best.p_value < REAL
-        or events.quiet is events
-        or events.lone.snr.max(initial=0) < _RINGING_SNR
-    ):
+    beyond_doubt = best.p_value < (REAL if best.single_snr > events.tails.strong_snr else _SURE)
+    if beyond_doubt or events.quiet is events or events.lone.snr.max(initial=0) < _RINGING_SNR:
         return best
     quiet = replace(posterior, events=events.quiet)
     other = best_detection(quiet, scan(quiet), settings.integrator)
-    return other if other.p_value < best.p_value or best.snr > _LOUD else best
+    return best if REAL <= best.p_value < other.p_value and best.snr < _LOUD else other
 
 
 def _is_even(posterior: Posterior, detection: Detection) -> bool:

@@ -128,7 +128,9 @@ def test_a_dwarf_that_its_header_calls_a_giant(tmp_path, period):
 @pytest.mark.parametrize("source", ["settings", "header"])
 def test_an_earth_around_a_white_dwarf(tmp_path, source):
     radius, mass, period = 0.013, 0.55, 1.1
-    star = simulate("tess", white_ppm=30_000, spots_ppm=0, granulation_ppm=0)
+    # The transit lasts two minutes. With longer exposures a large, grazing body fits as well.
+    quiet = {"spots_ppm": 0, "granulation_ppm": 0}
+    star = simulate("tess", cadence_seconds=20, days=9, white_ppm=30_000, **quiet)
     size = Star(mass / radius**3, 0, radius, 9000, source).orbit_size(period)
     star = changed(star, Planet(period, star.time[0] + 0.4, 0.7, 0.3, size))
     if source == "header":

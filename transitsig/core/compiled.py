@@ -35,9 +35,9 @@ def source_digest() -> bytes:
 
 
 def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
-    options = _OPTIONS | {"_nrt": allocates, "nogil": True}
+    options: dict[str, Any] = _OPTIONS | {"_nrt": allocates, "nogil": True}
     try:
-        compiled = njit(cache=True, **options)(function)
+        compiled: Any = njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install folder nor the home folder can hold a cache
         return njit(**options)(function)
     # Numba checks only the kernel's own file, but constants and subroutines come from others.

@@ -13,7 +13,7 @@ from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel
 from transitsig.core.transit import Ephemeris
 from transitsig.detect.detection import Detection, detect
-from transitsig.detect.harmonics import ANY_SHAPE, against_variability, is_eclipsing
+from transitsig.detect.harmonics import ANY_SHAPE, against_variability, plain_eclipse
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.scan import scan
 from transitsig.detect.selection import REAL, polished, refined_peaks
@@ -67,7 +67,7 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
     multiple = max(period / best.ephemeris.period, best.ephemeris.period / period)
     drift = abs(multiple / round(multiple) - 1) * events.watched
     in_step = best.p_value < REAL and drift < best.ephemeris.duration
-    plain = rivalry.energy > _TRANSIT_LIKE or is_eclipsing(events, Ephemeris(*template[:3]))
+    plain = rivalry.energy > _TRANSIT_LIKE or plain_eclipse(events, Ephemeris(*template[:3]))
     if not (plain or in_step):
         return None
     view = replace(view, plan=plan)

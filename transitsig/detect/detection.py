@@ -26,10 +26,11 @@ _LATTICE_POINTS = 32  # good to about 20%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
 # Noise gives fewer low peaks than eq. 23 expects: the scan and the climb pass over some, and p₀
-# discounts those of few transits. This is the share, for short data and what long data add to it.
-# Of the peaks that noise gives less often than 0.04, few are lost.
-_MISSED, _ALL_REACHED = (0.22, 0.2), 0.04
+# discounts those of few transits. This share is lost in long data, and this for each unit of error
+# in ln(density). Of the peaks that noise gives less often than 0.04, few are lost.
+_MISSED, _ALL_REACHED = (0.38, 0.16), 0.04
 _CLEAR_SHAPE, _DOUBTFUL_GLITCHES = 6.0, 8.0  # a χ², and glitches without it for each one with
+_CLEAREST = 3.0  # the most that a clear shape divides their number by
 _CLUMPING = 2.2  # the shape of a gamma law for the rate of false alarms, in short data
 _LONG_DAYS = 100.0
 
@@ -136,19 +137,25 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> De
 
 
 def _ln_shapes(events: Events, times: Floats, duration: float) -> float:
-    """p₀ counts the glitches that look like a transit. Those that half do are more common."""
+    """p₀ counts the glitches that look like a transit.
+
+    Those that half do are more common, and those that look like nothing else are rarer.
+    """
     lone = events.lone
     own = (abs(lone.time[:, None] - times) < duration / 2).any(axis=1) & (lone.snr > 0)
-    doubt = 1 - np.tanh(np.maximum(lone.advantage[own], 0) / _CLEAR_SHAPE)
-    # After a few that all look alike, the next is no more doubtful than the last.
-    return -float(np.log1p(_DOUBTFUL_GLITCHES * doubt[:3]).sum())
+    # After a few that all look alike, the next says no more.
+    clarity = np.maximum(lone.advantage[own][:3], 0) / _CLEAR_SHAPE
+    doubt = np.log1p(_DOUBTFUL_GLITCHES * (1 - np.tanh(clarity)))
+    return float((np.log(np.clip(clarity / 2, 1, _CLEAREST)) - doubt).sum())
 
 
 def _log_p(ln_expected: float, posterior: Posterior) -> float:
     """Eq. 30, for false alarms that come in clumps: a star with one high peak has more."""
-    if posterior.events.noise.empirical and ln_expected > -20:
+    if ln_expected > -20:
         length = posterior.events.watched / _LONG_DAYS
-        missed = _MISSED[0] + _MISSED[1] * length / (1 + length)
+        doubt = min(posterior.plan.star.ln_density_err, 1.2)
+        missed = _MISSED[0] * length / (1 + length) + _MISSED[1] * doubt
+        missed *= posterior.events.noise.empirical
         ln_expected += math.log1p(-missed / (1 + _ALL_REACHED * math.exp(-ln_expected)))
         shape = _CLUMPING + length
         ln_expected = math.log(shape * np.logaddexp(0, ln_expected - math.log(shape)))

@@ -102,11 +102,11 @@ def rides_on_wave(events: Events, ephemeris: Ephemeris, depth: float) -> bool:
     angle = 2 * np.pi / ephemeris.period * offset[between]
     design = np.array([np.cos(angle), np.sin(angle), np.ones(len(angle))])
     cosine, sine, _ = np.linalg.lstsq(design @ design.T, design @ events.noise.flux[between])[0]
-    return bool(2 * np.hypot(cosine, sine) > depth) and not is_eclipsing(events, ephemeris)
+    return bool(2 * np.hypot(cosine, sine) > depth) and not plain_eclipse(events, ephemeris)
 
 
-def is_eclipsing(events: Events, ephemeris: Ephemeris) -> bool:
-    """Whether the folded star itself plainly falls further at the transit than it ever rises."""
+def plain_eclipse(events: Events, ephemeris: Ephemeris) -> float:
+    """How far the folded star itself falls at the transit; zero unless it plainly rises less."""
     seen = events.bins.observed & ~events.noise.removed
     phase = ephemeris.offset(events.bins.time[seen]) / ephemeris.period
     slot, flux = np.rint(phase * _SLOTS).astype(np.intp) % _SLOTS, events.noise.flux[seen]
@@ -114,7 +114,8 @@ def is_eclipsing(events: Events, ephemeris: Ephemeris) -> bool:
     fold = np.bincount(slot, flux, _SLOTS) / np.maximum(counts, 1)
     level = np.median(fold[slot])
     dip = level - fold[[-1, 0, 1]].min()
-    return bool(dip > _LOPSIDED * max(fold.max() - level, 2 * (flux - fold[slot]).std()))
+    rise = max(fold.max() - level, 2 * (flux - fold[slot]).std())
+    return float(dip) if dip > _LOPSIDED * rise else 0.0
 
 
 @cache

@@ -93,7 +93,7 @@ class Runs:
         most = min(len(self.gaps), _MOST_NEARBY_GAPS)
         kept = np.zeros((2, len(self.gaps) + 2), dtype=np.int64)
         space = np.empty(_TRIANGLE_ROWS[most] + _KEPT_PER_GAP * len(self.gaps)), np.empty(most)
-        return Nearby(*self._felt_gaps, *kept, _TRIANGLE_ROWS, *space)
+        return Nearby(*self._felt_gaps, kept[0], kept[1], _TRIANGLE_ROWS, *space)
 
 
 class Precision:

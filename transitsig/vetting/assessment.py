@@ -10,6 +10,7 @@ from transitsig.core.lightcurve import LightCurve
 from transitsig.core.limb_darkening import limb_darkening
 from transitsig.core.star import UNKNOWN_STAR, Star
 from transitsig.detect.detection import Detection
+from transitsig.detect.harmonics import plain_eclipse
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.train_kernel import FREQUENCY, Jitter
 from transitsig.events.matched_filter import Events
@@ -29,6 +30,7 @@ from transitsig.vetting.transits import fitted_transits, unfitted_transits
 _FAINT = 0.3  # of the mean depth; a fainter companion is for the search for secondaries to find
 _MOSTLY = 0.7
 _VARYING_BINARY = 0.3
+_MISFIT = 2.0  # in depth; no planet is fitted so badly
 _FITTABLE_SNR = 15.0  # of a secondary; the template would make a stronger one too shallow
 
 
@@ -185,6 +187,10 @@ def _weigh(
     )
     # A close binary varies at its own period, so it also explains what a variable star does.
     ln_binary += max(ln_variability + math.log(_VARYING_BINARY), 0)
+    # Its eclipses may be so long that the filter leaves the fit only their sharpest part.
+    fall = plain_eclipse(events, solution.ephemeris)
+    if fall > _MISFIT * solution.depth or (fall and ln_variability > 0):
+        ln_binary = max(ln_binary, max(ln_variability, 0) - math.log(_VARYING_BINARY))
     # Defects come in any size, and at any phase of the spacecraft's cycle.
     ln_defects += max(ln_binary, 0) * (ln_defects > 0)
 

@@ -88,6 +88,7 @@ def fold_periods(
     def work(job: Job) -> Floats:
         grid, share = grids[job[:2]], job.templates / (len(job.edges) - 1) / 1e9
         keep = int(min(max(_KEPT[1] * share**0.2, _KEPT[0]), _KEPT[1]))
+        keep = keep if posterior.plan.population else _KEPT[1]
         keep = int(slices * math.log(_BAND_RATIO) / ln_range) + 1 if slices else keep
         space = workspace(grid.slots[-1] + 1, job.edges[0], job.edges[-1])
         found = np.empty((len(job.edges) - 1, keep, 5))

@@ -6,6 +6,7 @@ event adds. Which signal it is, and at what period, is for the one that does not
 
 import math
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,14 +20,22 @@ from transitsig.detect.train_kernel import DURATION, EPOCH, FREQUENCY, PERIOD
 from transitsig.stats.volume import Integrator
 
 REAL = 0.01  # a p-value below which a peak is treated as a signal, whatever `alpha` is
-# How far below the best a peak may lie, in ln B, and the size and rounds of its climb.
-_STAGES = ((3.8, 1.6, 1), (1.9, 1.1, 2))
+
+
+class Care(NamedTuple):
+    # How far below the best a peak may lie, in ln B, and the size and rounds of its climb.
+    stages: tuple[tuple[float, float, int], ...]
+    volume_margin: float  # real ln volumes scatter, so peaks this close are all integrated
+
+
+_QUICK = Care(((3.8, 1.6, 1), (1.9, 1.1, 2)), 0.4)
 # After a long scan there is time for more care, and there are more peaks that need it.
-_LONG_STAGES, LONG_SCAN_DAYS = ((5.0, 1.6, 1), (3.0, 1.1, 2), (1.5, 0.7, 3)), 100.0
+_LONG, LONG_SCAN_DAYS = Care(((5.0, 1.6, 1), (3.0, 1.1, 2), (1.5, 0.7, 3)), 0.4), 100.0
+# The paper's p-value has no allowance for peaks that are passed over.
+_THOROUGH = Care(((6.0, 1.6, 1), (4.0, 1.1, 2), (2.5, 0.7, 3)), 1.2)
 _MOST_PEAKS = 200
 _MOST_TRANSITS, _FEW_TRANSITS = 60_000, 100  # in all the peaks of one stage; in one that is cheap
-_FINALISTS = 6
-_VOLUME_MARGIN = 0.4  # about the scatter of real ln volumes: peaks this close are all integrated
+_FINALISTS = 8
 _FRACTIONS = np.array([2, 3, 5, 7])
 _MULTIPLES, _PHASES = np.array([(n, phase) for n in _FRACTIONS for phase in range(n)]).T
 _MOST_ALIAS_STEPS = 6
@@ -34,12 +43,17 @@ _NO_TEMPLATES = np.empty((0, 6))
 _LN_LIKELY_REAL = 0.0  # ln B of a peak that may turn out significant
 
 
+def _care(posterior: Posterior) -> Care:
+    if not (posterior.events.noise.empirical or posterior.plan.population):
+        return _THOROUGH
+    return _LONG if posterior.events.watched > LONG_SCAN_DAYS else _QUICK
+
+
 def refined_peaks(posterior: Posterior, peaks: Peaks) -> Peaks:
     """The distinct peaks near the best one, best first."""
     swinging = peaks.templates[:, FREQUENCY] != 0
     templates, mass = peaks.templates[~swinging], peaks.ln_bayes_factor[~swinging]
-    stages = _LONG_STAGES if posterior.events.watched > LONG_SCAN_DAYS else _STAGES
-    for stage, (margin, step, rounds) in enumerate(stages):
+    for stage, (margin, step, rounds) in enumerate(_care(posterior).stages):
         best = _best_distinct(posterior, templates, mass, margin, _MOST_PEAKS >> 2 * stage)
         # The scan places a train of many transits well, and to climb it costs most.
         transits = posterior.events.watched / templates[best, PERIOD]
@@ -80,8 +94,9 @@ def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -
             return identify(posterior, best, integrator, swinging)
     peaks = refined_peaks(posterior, peaks)
     judged: list[Detection] = []
+    margin = _care(posterior).volume_margin
     for template, hope in zip(peaks.templates[:_FINALISTS], peaks.ln_bayes_factor, strict=False):
-        if judged and hope < max(each.ln_bayes_factor for each in judged) - _VOLUME_MARGIN:
+        if judged and hope < max(each.ln_bayes_factor for each in judged) - margin:
             break
         judged.append(detect(posterior, template, integrator))
     best = min(judged, key=attrgetter("ln_false_alarms"))

@@ -53,6 +53,11 @@ class Posterior:
     def of(cls, events: Events, plan: Plan) -> Posterior:
         return cls(events, plan, make_prior(events, plan))
 
+    @property
+    def as_in_paper(self) -> bool:
+        """The paper's p-value makes no allowance for peaks that are passed over: few may be."""
+        return not (self.events.noise.empirical or self.plan.population)
+
     @cached_property
     def problem(self) -> Problem:
         events = self.events

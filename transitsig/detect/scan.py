@@ -34,6 +34,7 @@ _KEPT = (4, 32)  # peaks from each band: few where there are few templates
 # Spacings, in units of the filter's resolution. Short transits cost most and are least likely.
 _FINE, _COARSE = 0.9, 1.3
 _DURATION_STEP = 1.2
+_THOROUGH = 0.67  # of all three, in the paper's set-ups
 _COSTLY = 3e7  # templates that take about a millisecond
 _HOPELESS = 0.55  # of the SNR that noise reaches: a lower peak is never the best
 _PAIRED_EVENTS, _MOST_FRACTIONS = 12, 40
@@ -88,7 +89,7 @@ def fold_periods(
     def work(job: Job) -> Floats:
         grid, share = grids[job[:2]], job.templates / (len(job.edges) - 1) / 1e9
         keep = int(min(max(_KEPT[1] * share**0.2, _KEPT[0]), _KEPT[1]))
-        keep = keep if posterior.plan.population else _KEPT[1]
+        keep = _KEPT[1] if posterior.as_in_paper else keep
         keep = int(slices * math.log(_BAND_RATIO) / ln_range) + 1 if slices else keep
         space = workspace(grid.slots[-1] + 1, job.edges[0], job.edges[-1])
         found = np.empty((len(job.edges) - 1, keep, 5))
@@ -160,13 +161,14 @@ def _jobs(posterior: Posterior, longest: float) -> list[Job]:
     events, plan = posterior.events, posterior.plan
     period = plan.period_min * (longest / plan.period_min) ** (np.arange(200) / 199)
     low, high = plan.duration_limits(period)
+    scale = _THOROUGH if posterior.as_in_paper else 1.0
     ladder, resolutions = [max(plan.duration_range[0], events.series.step)], []
     while True:
         resolutions.append(float(events.resolution(ladder[-1])))
         if ladder[-1] >= high[-1]:
             break
         ladder.append(
-            ladder[-1] * math.exp(_DURATION_STEP * min(resolutions[-1] / ladder[-1], 0.5))
+            ladder[-1] * math.exp(scale * _DURATION_STEP * min(resolutions[-1] / ladder[-1], 0.5))
         )
     # The refinement reaches the ends of the range from a little further away.
     sharpness = np.minimum(events.resolution(low) / low, 0.5)
@@ -185,7 +187,7 @@ def _jobs(posterior: Posterior, longest: float) -> list[Job]:
                 (searched & (number < likely), _COARSE),
             ]
         for served, coarseness in parts:
-            places, step = served.nonzero()[0], coarseness * resolution
+            places, step = served.nonzero()[0], scale * coarseness * resolution
             if not len(places):
                 continue
             shortest = max(int(period[max(places[0] - 1, 0)] / step), FEWEST_BINS)

@@ -31,7 +31,6 @@ class Care(NamedTuple):
 _QUICK = Care(((3.8, 1.6, 1), (1.9, 1.1, 2)), 0.4)
 # After a long scan there is time for more care, and there are more peaks that need it.
 _LONG, LONG_SCAN_DAYS = Care(((5.0, 1.6, 1), (3.0, 1.1, 2), (1.5, 0.7, 3)), 0.4), 100.0
-# The paper's p-value has no allowance for peaks that are passed over.
 _THOROUGH = Care(((6.0, 1.6, 1), (4.0, 1.1, 2), (2.5, 0.7, 3)), 1.2)
 _MOST_PEAKS = 200
 _MOST_TRANSITS, _FEW_TRANSITS = 60_000, 100  # in all the peaks of one stage; in one that is cheap
@@ -44,7 +43,7 @@ _LN_LIKELY_REAL = 0.0  # ln B of a peak that may turn out significant
 
 
 def _care(posterior: Posterior) -> Care:
-    if not (posterior.events.noise.empirical or posterior.plan.population):
+    if posterior.as_in_paper:
         return _THOROUGH
     return _LONG if posterior.events.watched > LONG_SCAN_DAYS else _QUICK
 

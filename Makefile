@@ -11,7 +11,7 @@ help:
 	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"
 	@echo "make lint     check style and types"
 	@echo "make docs     update the generated tables in docs/"
-	@echo "make reproduce  check the paper's claims (12 minutes)"
+	@echo "make reproduce  check the paper's claims (35 minutes)"
 	@echo "make bench    time the search beside its peers"
 	@echo "make install  only install, as $(VENV)/bin/transitsig"
 

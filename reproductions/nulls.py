@@ -16,10 +16,13 @@ def integrate_best_peak(search: Search, refinement: float | None) -> dict[str, o
     detection = search.best()
     posterior, top = search.summit(detection.template)
     train = posterior.measure(top)
-    row = {"snr": train.snr[0], "energy": train.energy[0], "p_value": detection.p_value}
-    row |= {integrator: posterior.ln_bayes_factor(top, integrator) for integrator in INTEGRATORS}
+    # The paper's E is SNR² / 2. Ours has a small term more, for having learned the spectrum.
+    energy = train.snr[0] ** 2 / 2
+    extra = train.energy[0] - energy
+    row = {"snr": train.snr[0], "energy": energy, "p_value": detection.p_value}
+    row |= {name: posterior.ln_bayes_factor(top, name) - extra for name in INTEGRATORS}
     finer = posterior.ln_bayes_factor(top, "grid", refinement) if refinement else math.nan
-    return row | {"finer": finer}
+    return row | {"finer": finer - extra}
 
 
 def simulate(job: Job) -> list[Claim]:

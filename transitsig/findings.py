@@ -105,10 +105,23 @@ def _with_known(
 ) -> list[Signal]:
     """The rows with a given ephemeris tested: on the signal that it names, or in a new row."""
     for number, row in enumerate(rows):
-        if row.assessment.eclipses and _names(known, row.assessment.fit, lightcurve.baseline):
-            events = put_back(rest.events, row.footprint) if row.footprint else rest.events
-            targeted, _ = check_ephemeris(replace(rest, events=events), known, settings.seed)
+        multiple = _multiple_of(known, row, lightcurve.baseline)
+        if multiple:
+            alone = _with_back(rest, row)
+            targeted, template = check_ephemeris(alone, known, settings.seed)
+            if multiple > 1:  # the gaps left the period open, and the ephemeris settles it
+                detection = detect(alone, template, settings.integrator)
+                assessment = assess(alone, detection, lightcurve, held=True)
+                fit = _with_given_errors(assessment.fit, known)
+                detection = detection.with_significance_of(row.detection)
+                row = replace(row, detection=detection, assessment=replace(assessment, fit=fit))
             return [*rows[:number], replace(row, targeted=targeted), *rows[number + 1 :]]
+    # The search may have paired this planet's only transit with some other event.
+    for row in rows if known.ephemeris.period > lightcurve.baseline / 2 else []:
+        if row.assessment.eclipses and row.detection.n_transits == 2:
+            late = known.ephemeris.offset(row.assessment.eclipses[0].schedule.times)
+            if abs(late).min() < known.ephemeris.duration:
+                rest = _with_back(rest, row)
     targeted, template = check_ephemeris(rest, known, settings.seed)
     detection = detect(rest, template, settings.integrator)
     # The blind search has found no better peak than the last of its rows.
@@ -134,6 +147,21 @@ def _with_known(
         or r.targeted.phase_coverage >= 0
     ]
     return [*rows, Signal(detection, assessment, targeted=targeted)]
+
+
+def _with_back(rest: Posterior, row: Signal) -> Posterior:
+    return replace(rest, events=put_back(rest.events, row.footprint)) if row.footprint else rest
+
+
+def _multiple_of(known: Known, row: Signal, baseline: float) -> int:
+    """A fitted row's period over the given one, if that is a period which it allows; or else 0."""
+    fit, allowed = row.assessment.fit, row.assessment.verdict.allowed_periods_days.split()
+    for period in [fit.period_days, *map(float, allowed)] if row.assessment.eclipses else []:
+        multiple = round(fit.period_days / period)
+        alias = replace(fit, period_days=fit.period_days / max(multiple, 1))
+        if _names(known, alias, baseline):
+            return multiple
+    return 0
 
 
 def _names(known: Known, fit: TransitFit, baseline: float) -> bool:

@@ -31,6 +31,28 @@ def test_a_planet_that_the_search_finds_gets_no_second_row():
     assert row["depth_ppm"] < row["depth_limit_ppm"] < row["depth_ppm"] + 4 * row["depth_err_ppm"]
 
 
+def test_an_ephemeris_settles_a_period_that_a_gap_leaves_open():
+    star = full_frames(0)
+    planet = make_planet(9.1, 3000, star.time[0] + 13.2)  # the middle one of three is in the gap
+    star = changed(star, planet)
+    blind, result = search_arrays(star).candidates, search_arrays(star, ephemeris=[given(planet)])
+    assert blind["period_days"][0] == pytest.approx(18.2, abs=0.02)
+    row = assert_alone(result.candidates, 9.1)
+    assert (len(result.candidates), row["p_value"]) == (len(blind), blind["p_value"][0])
+    assert row["p_value_targeted"] < row["p_value"]
+    assert row["depth_ppm"] == pytest.approx(3000, rel=0.1)
+
+
+def test_a_lone_transit_is_seen_though_the_search_paired_it_with_another():
+    star = full_frames(0)
+    one, other = (make_planet(60, 3000, star.time[0] + day) for day in (4, 21))
+    result = search_arrays(changed(star, one, other), ephemeris=[given(one)])
+    assert result.candidates["period_days"][0] == pytest.approx(17, abs=0.02)
+    row = row_of(result)
+    assert row["p_value_targeted"] < 1e-3
+    assert row["depth_ppm"] == pytest.approx(3000, rel=0.1)
+
+
 def test_a_weak_planet_gets_a_fitted_row_once_a_strong_one_is_removed():
     star = full_frames(1, spots_ppm=0, granulation_ppm=0)
     weak = with_snr(star, 5.7, 4.5, 1328.0)

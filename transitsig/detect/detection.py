@@ -116,6 +116,8 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> De
     ):
         ln_bayes = posterior.ln_bayes_factor(template, integrator)
     ln_expected = ln_false_alarms(ln_bayes + ln_factor, energy)
+    if posterior.as_in_paper:  # eq. 22, for a volume that falls as SNR⁻³; eq. 23 holds it fixed
+        ln_expected += math.log1p(1 / max(energy, 1.0))
     log_p = _log_p(ln_expected, posterior)
     log_p_gaussian = _log_p(ln_false_alarms(ln_gaussian, snr**2 / 2), posterior)
     return Detection(

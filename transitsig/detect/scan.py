@@ -171,9 +171,10 @@ def _jobs(posterior: Posterior, longest: float) -> list[Job]:
             ladder[-1] * math.exp(scale * _DURATION_STEP * min(resolutions[-1] / ladder[-1], 0.5))
         )
     # The refinement reaches the ends of the range from a little further away.
-    sharpness = np.minimum(events.resolution(low) / low, 0.5)
+    ends = np.array([low, high])
+    sharpness = np.minimum(events.resolution(ends) / ends, 0.5)
     slack = np.minimum(np.maximum(high / low, 1) ** 0.5, np.exp(0.4 * sharpness))
-    limits = np.log([low * slack, high / slack, plan.likely_duration(period)])
+    limits = np.log([low * slack[0], high / slack[1], plan.likely_duration(period)])
     first, last, likely = np.rint(np.interp(limits, np.log(ladder), np.arange(len(ladder))))
     baseline = events.series.time[-1] - events.series.origin
 

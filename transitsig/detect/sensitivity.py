@@ -28,7 +28,8 @@ _IMPACTS = np.array([0.2, 0.55, 0.72])[[0, 0, 1, 2]]  # even shares of 0 to 0.8,
 _SCATTER = ndtri((np.arange(10) + 0.5) / 10)
 _CENTRAL_DEPTH = 1.12  # over the radius ratio squared, for those impact parameters
 _FREE_PARAMETERS = 3  # each lets noise add one to SNR²
-_SNR_SPREAD = 1.1  # the noise is itself only an estimate
+_SNR_SPREAD = 1.35  # the noise is itself only an estimate, and real noise is uneven
+_KEPT_SNR = 0.965  # the rest is lost to the one template, and to the spectrum
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,11 @@ def sensitivity(posterior: Posterior, alpha: float) -> dict[str, Floats]:
         spread.reshape(needed.shape), math.log(-math.log1p(-alpha)), needed,
     )  # fmt: skip
     snr = np.sqrt(np.maximum(needed**2 - _FREE_PARAMETERS, 1))[..., None] + _SNR_SPREAD * _SCATTER
-    single = np.maximum(snr, 0.5) / np.sqrt(np.maximum(observed, 1)).reshape(*needed.shape, 1)
+    single = (
+        np.maximum(snr, 0.5)
+        / _KEPT_SNR
+        / np.sqrt(np.maximum(observed, 1)).reshape(*needed.shape, 1)
+    )
     depths = np.sort((single[..., None] / root[:, None, None, 1:]).reshape(_PERIODS, -1), axis=1)
     half, most = (depths[:, int(share * depths.shape[1])] for share in (0.5, 0.9))
     half, most = np.where(half < 1, half, np.inf), np.where(most < 1, most, np.inf)

@@ -74,6 +74,13 @@ def test_a_hot_jupiter_seen_from_the_ground():
     assert_share(outcomes, 0.9)
 
 
+def test_a_period_whose_every_other_transit_is_by_day_is_not_doubled():
+    (time, flux), planet = nights(np.random.default_rng(0)), make_planet(4.5, 12_000, 0.0)
+    rows = rows_of(time, flux * (1 + planet.flux(time, 4 / 1440)), stellar_density=1, period_min=4)
+    row = assert_alone(rows, 4.5)
+    assert float(row["allowed_periods_days"].split()[0]) == pytest.approx(9, abs=0.01)
+
+
 def test_nights_alone_give_no_planet():
     found = [rows_of(*nights(np.random.default_rng(seed)))["disposition"] for seed in range(10)]
     assert sum("candidate" in each for each in found) <= 1

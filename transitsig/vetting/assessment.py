@@ -21,7 +21,12 @@ from transitsig.fit.timing import Schedule, every_orbit, observed
 from transitsig.vetting import binaries
 from transitsig.vetting.artefacts import ln_defect_odds, ln_variability_odds
 from transitsig.vetting.flags import SHORT_DURATION, SIGNIFICANT, Case, fired_flags
-from transitsig.vetting.periods import allowed_periods, longest_multiple, seen_transits
+from transitsig.vetting.periods import (
+    allowed_periods,
+    likeliest_fraction,
+    longest_multiple,
+    seen_transits,
+)
 from transitsig.vetting.rows import Verdict, winner
 from transitsig.vetting.secondary import Feature, other_features
 from transitsig.vetting.spacecraft import centroid_shift, instrumental_offset, suspect_events
@@ -108,6 +113,11 @@ def assess(
     if not held and 1 < multiple <= posterior.prior.highest_period / solution.schedule.period:
         first = solution.schedule.numbers[seen_transits(solution)][0]
         solution = fit(solution.schedule.from_transit(int(first), multiple), solution)
+    if not held and (parts := likeliest_fraction(posterior, solution)) > 1:
+        line = solution.schedule
+        solution = fit(
+            replace(line, period=line.period / parts, numbers=line.numbers * parts), solution
+        )
 
     odd_even = binaries.odd_and_even(solution)
     # Two unlike events say nothing of a period: they may as well be two planets' single transits.

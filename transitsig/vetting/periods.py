@@ -11,7 +11,7 @@ from transitsig.fit.solution import Solution
 _REFUTED_CHI2 = 9.0
 _NEAREST_ORBITS = np.array([-2, -1, 1, 2])
 _SHORTEST_IN_DURATIONS = 4
-_FEW_TRANSITS = 8  # with more, gaps do not hide all those of a shorter period
+_FEW_TRANSITS = 16  # with more, gaps do not hide all those of a shorter period
 _MISCOUNTS = 6  # orbits across a gap between seasons, either way
 _MOST_PERIODS = 400
 _LEAST_PROBABILITY = 1e-3
@@ -66,6 +66,20 @@ def allowed_periods(posterior: Posterior, solution: Solution) -> tuple[Floats, F
     if kept.sum() == 1 and len(numbers) > 2:
         return np.empty(0), np.empty(0)
     return periods[kept], chance[kept] / chance[kept].sum()
+
+
+def likeliest_fraction(posterior: Posterior, solution: Solution) -> int:
+    """What to divide the period by. Daylight can hide all other transits of a shorter one.
+
+    Two transits keep the longest period, which is the only one that they vouch for.
+    """
+    if not 2 < seen_transits(solution).sum() <= _FEW_TRANSITS:
+        return 1
+    periods, chances = allowed_periods(posterior, solution)
+    if not len(periods) or periods[chances.argmax()] < posterior.prior.lowest_period:
+        return 1
+    parts = solution.schedule.period / periods[chances.argmax()]
+    return round(parts) if abs(parts - round(parts)) < 1e-6 else 1
 
 
 def shortest_open_period(

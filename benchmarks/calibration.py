@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--variants", type=int, default=100, help="nulls from each Kepler star")
     parser.add_argument("--stars", type=int, help="for each mission. Default: all.")
-    parser.add_argument("--figure", type=Path, default=ROOT / "docs/figures/calibration.png")
+    parser.add_argument("--figure", type=Path, default=ROOT / "output/calibration.png")
     parser.add_argument("--jobs", type=int, help="processes; default: one for each core")
     args = parser.parse_args()
     found = {}

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import ndimage
 
@@ -82,6 +82,7 @@ def brute_force(series, shortest, longest):
 @given(samplings(shortest=24))
 def test_the_best_fold_is_the_one_that_brute_force_finds(sampling):
     whole, seen, rng = sampling
+    assume(seen.sum() >= 8 * whole)  # of a few events, one that strays by a bin costs over 5%
     period, bins = whole + rng.random(), np.arange(len(seen))
     offset = (bins - rng.uniform(0, period) + period / 2) % period - period / 2
     series = (smooth_noise(len(seen), rng) / 2 + 400 * np.exp(-((offset / 4) ** 2) / 2)).round()

@@ -39,6 +39,7 @@ def draw(found: dict[str, np.ndarray], path: Path) -> None:
         axes.set(title=f"{count} {mission} nulls", xlabel="Claimed p-value")
     figure.axes[0].set_ylabel("Share of nulls below it")
     figure.axes[0].legend(loc="lower right", frameon=False, fontsize="small")
+    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
 
 

@@ -78,6 +78,8 @@ def chance_of_planet_size(radius_ratio: np.ndarray, density: np.ndarray, star: S
     # An eclipse that takes too long for the star is that of a larger star.
     slack = SLOWEST_ORBIT if known else 1.0
     radius = radius * np.maximum((own / density) ** (1 / 3) / slack, 1)
+    if not known:  # and a short one hints at a small star, though an eccentric orbit would do too
+        radius = radius * np.where(np.isfinite(density), np.minimum(own / density, 1), 1) ** (1 / 6)
     spread = math.hypot(star.ln_radius_err if known else _LN_RADIUS_SPREAD, _LN_SIZE_SPREAD)
     ln_room = np.log(LARGEST_PLANET / (radius_ratio * radius * EARTH_RADII_PER_SUN))
     # A large body that grazes must pass quickly, which takes a denser star than this one may be.

@@ -146,7 +146,7 @@ def _in_input_time(lightcurve: LightCurve, epoch: float, setting: str) -> float:
 
 
 def _scan(posterior: Posterior, progress: Progress) -> Peaks:
-    return scanning.scan(posterior, lambda done: progress("Scanning", done))
+    return scanning.scan(posterior, lambda done: progress("Scanning", done), whole=False)
 
 
 def _score(

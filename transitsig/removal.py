@@ -9,6 +9,7 @@ from transitsig.core.transit import template
 from transitsig.detect.detection import Detection
 from transitsig.detect.posterior import Posterior
 from transitsig.events.cleaning import EXTENT, events_of, relearn_noise, without_old_lines
+from transitsig.events.kernels import OBSERVED_SHARE
 from transitsig.events.matched_filter import Events
 from transitsig.fit.solution import Solution
 from transitsig.fit.timing import every_orbit
@@ -18,6 +19,7 @@ MASKED_FROM = 6.0
 _UNEVEN_SIGMA = 10.0  # or if the transits differ from one another by this much
 _WIDEST_FILTER, _WING_SNR = 1.0, 3.0  # days on each side
 _MARGINS = 0.08  # of the masked bins
+_NOTHING_LEFT, _NEGLIGIBLE = 3.0, 0.01  # an SNR, and a share of the variance of single events
 _SURROUNDINGS = 1.5  # durations on each side
 
 
@@ -77,7 +79,7 @@ def _reach(quiet: Events, times: Floats, eclipse: Solution) -> float:
     return float(offsets[both].max(initial=0) + 0.53 * duration)
 
 
-def learned_without(events: Events, footprint: Footprint) -> Events:
+def learned_without(events: Events, footprint: Footprint, times: Floats, duration: float) -> Events:
     """The same data, under the noise that they have if this signal is real."""
     noise = events.noise
     if not footprint.masked.any():
@@ -99,7 +101,7 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
     around &= doubt & ~np.isin(
         transit, transit[noise.defect & (rise > -2 * np.median(rise[footprint.masked]))]
     )
-    if _is_aside(events, footprint) and not doubt:
+    if not doubt and _is_aside(events, times, duration):
         return events
     doubted = replace(
         noise,
@@ -112,11 +114,11 @@ def learned_without(events: Events, footprint: Footprint) -> Events:
     )
 
 
-def _is_aside(events: Events, footprint: Footprint) -> bool:
-    """Whether the noise was learned without these transits, but for the margins of their masks."""
-    return bool(
-        (footprint.masked & events.quiet.noise.usable).sum() <= _MARGINS * footprint.masked.sum()
-    )
+def _is_aside(events: Events, times: Floats, duration: float) -> bool:
+    """Whether the data that the noise was learned from show nothing of these transits."""
+    signal, weight, covered, _ = events.quiet.measure(times, duration)
+    left = _NOTHING_LEFT**2 + _NEGLIGIBLE * events.watched / duration
+    return bool(covered.mean() < OBSERVED_SHARE / 2 and signal.sum() ** 2 <= left * weight.sum())
 
 
 def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
@@ -128,7 +130,7 @@ def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
         removed=noise.removed | footprint.masked,
         strong=noise.strong & ~noise.strong_dips_at(footprint.masked | (footprint.flux != 0)),
     )
-    if relearn or (footprint.masked & quiet.noise.usable).any():
+    if relearn or (footprint.masked & quiet.noise.usable).sum() > _MARGINS * footprint.masked.sum():
         return relearn_noise(rest, quiet)
     if (rest.removed == noise.removed).all() and (rest.strong == noise.strong).all():
         return events.with_added(-footprint.flux, cut_lines=True)

@@ -76,11 +76,9 @@ def find_signals(
     signals: list[Signal] = []
     watched, futile = posterior.events.watched, 0
     while len(signals) != settings.max_candidates:
-        if signals:
-            label = f"Scanning for signal {len(signals) + 1}"
-            best, peaks = _propose(posterior, peaks, settings, partial(progress, label))
-        else:
-            best = best_detection(posterior, peaks, settings.integrator)
+        scanning = partial(progress, f"Scanning for signal {len(signals) + 1}")
+        peaks = _further_peaks(posterior, peaks, scanning) if signals else peaks
+        best, peaks = _propose(posterior, peaks, settings, scanning)
         best = _past_lone_events(posterior, best, settings)
         remnant = best.p_value < REAL and any(_is_part_of(posterior, best, old) for old in signals)
         alone, detection = (posterior, best) if remnant else _compare(posterior, best, settings)
@@ -134,15 +132,22 @@ def _subtract(
 def _propose(
     posterior: Posterior, peaks: Peaks, settings: Settings, progress: Callable[[float], None]
 ) -> tuple[Detection, Peaks]:
-    """The best peak in what is left. A long scan is spared if its last one holds a clear signal."""
+    """The best peak. Less than a whole scan will do if it holds a clear signal."""
+    if not peaks.whole:
+        detection = best_detection(posterior, peaks, settings.integrator)
+        if detection.p_value < _SURE and _is_even(posterior, detection):
+            return detection, peaks
+        peaks = scan(posterior, progress)
+    return best_detection(posterior, peaks, settings.integrator), peaks
+
+
+def _further_peaks(posterior: Posterior, peaks: Peaks, progress: Callable[[float], None]) -> Peaks:
+    """Those of what is left. A long scan is spared if the last one holds another loud peak."""
     if posterior.events.watched > LONG_SCAN_DAYS:
         peaks = still_standing(posterior, peaks)
         if peaks.ln_bayes_factor.max(initial=0) > -np.log(_SURE):
-            detection = best_detection(posterior, peaks, settings.integrator)
-            if detection.p_value < _SURE and _is_even(posterior, detection):
-                return detection, peaks
-    peaks = scan(posterior, progress)
-    return best_detection(posterior, peaks, settings.integrator), peaks
+            return peaks
+    return scan(posterior, progress, whole=False)
 
 
 def _past_lone_events(posterior: Posterior, best: Detection, settings: Settings) -> Detection:
@@ -196,8 +201,9 @@ def _refit(
     """The data under the noise that they have if this signal is real, and its best period there."""
     alone = posterior
     for _ in range(3):
-        footprint = rough_footprint(view, detection)
-        view = replace(posterior, events=learned_without(posterior.events, footprint))
+        footprint, times = rough_footprint(view, detection), view.transit_times(detection.template)
+        events = learned_without(posterior.events, footprint, times, detection.ephemeris.duration)
+        view = replace(posterior, events=events)
         first = detect(view, polished(view, detection.template, loudness=True), settings.integrator)
         if not np.isfinite(first.ln_bayes_factor):  # new masks cover its transits
             break

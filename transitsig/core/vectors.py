@@ -4,7 +4,7 @@ A loop that the compiler vectorises spends longer on its overlap checks and its 
 the sums, when it has a few dozen terms.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -83,6 +83,23 @@ def any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
     return types.boolean(work, types.intp, types.intp, types.int16), emit
 
 
+def _add_products(
+    builder: Any, starts: Any, first: Any, stop: Any, kind: Any, size: int, chains: int, total: Any
+) -> None:
+    """Each chain is a vector of `size` sums, and does not wait for the others."""
+    sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in range(chains)]
+    with cgutils.for_range_slice(builder, first, stop, stop.type(size * chains)) as (index, _):
+        for chain, own in enumerate(sums):
+            at = builder.add(index, stop.type(size * chain))
+            terms = (_load(builder, builder.gep(start, [at]), kind, 8) for start in starts)
+            product = builder.fmul(*terms, flags=["contract"])
+            builder.store(builder.fadd(builder.load(own), product, flags=["contract"]), own)
+    joined = reduce(builder.fadd, map(builder.load, sums))
+    lanes = [builder.extract_element(joined, _INDEX(lane)) for lane in range(size * (size > 1))]
+    add = partial(builder.fadd, flags=["reassoc"])
+    builder.store(reduce(add, lanes or [joined], builder.load(total)), total)
+
+
 @_intrinsic
 def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) -> Any:
     """left[left_at:][:count] · right[right_at:][:count], for contiguous arrays of float64."""
@@ -92,28 +109,15 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         starts = [_address(context, builder, left, *values[:2])]
         starts.append(_address(context, builder, right, *values[2:4]))
-        count, done, total = values[4], values[4].type(0), ir.DoubleType()(0)
+        done = values[4].type(0)
+        count = builder.select(builder.icmp_signed(">", values[4], done), values[4], done)
+        total = cgutils.alloca_once_value(builder, ir.DoubleType()(0))
         for kind, size, chains in ((_DOUBLES, 4, 4), (_DOUBLES, 4, 1), (ir.DoubleType(), 1, 1)):
-            sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in range(chains)]
-            step = count.type(size * chains)
-            stop = builder.sub(count, builder.srem(builder.sub(count, done), step))
-            with cgutils.for_range_slice(builder, done, stop, step) as (index, _):
-                for chain, own in enumerate(sums):
-                    at = builder.add(index, count.type(size * chain))
-                    terms = (_load(builder, builder.gep(start, [at]), kind, 8) for start in starts)
-                    product = builder.fmul(*terms, flags=["contract"])
-                    builder.store(builder.fadd(builder.load(own), product, flags=["contract"]), own)
-            done, joined = stop, builder.load(sums[0])
-            for own in sums[1:]:
-                joined = builder.fadd(joined, builder.load(own))
-            lanes = (
-                [builder.extract_element(joined, _INDEX(lane)) for lane in range(size)]
-                if size > 1
-                else [joined]
-            )
-            for lane in lanes:
-                total = builder.fadd(total, lane, flags=["reassoc"])
-        return total
+            stop = builder.and_(count, count.type(-size * chains))
+            with builder.if_then(builder.icmp_signed(">", stop, done)):
+                _add_products(builder, starts, done, stop, kind, size, chains, total)
+            done = stop
+        return builder.load(total)
 
     return types.float64(left, types.intp, right, types.intp, types.intp), emit
 

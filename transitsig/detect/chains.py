@@ -22,6 +22,7 @@ _TARGET_SNR = 10.0  # of the whole train, at the fixed depth
 _SHORTEST_PERIOD = 3.0  # closer planets are seldom near a resonance, and their swings are small
 _LEAST_DUTY = 0.3  # share of the baseline with data: a chain cannot cross years of nothing
 _BAND_RATIO, _OVERLAP = 1.1, 0.012
+_NEAR = 1.04
 _TYPICAL_CHORD = 0.8
 _REFINED = 3
 
@@ -36,9 +37,13 @@ def periods_that_wander(posterior: Posterior) -> tuple[float, float]:
     return shortest, min(plan.period_max, events.watched / FEWEST_TRANSITS)
 
 
-def swinging_templates(posterior: Posterior, grids: list[EventGrid]) -> tuple[Floats, Floats]:
-    """Templates with a swing, and the ln B that is expected of each."""
+def swinging_templates(
+    posterior: Posterior, grids: list[EventGrid], near: float | None = None
+) -> tuple[Floats, Floats]:
+    """Templates with a swing, and the ln B that is expected of each; at any period, or near one."""
     shortest, longest = periods_that_wander(posterior)
+    if near:
+        shortest, longest = max(shortest, near / _NEAR), min(longest, near * _NEAR)
     if longest <= shortest or not grids:
         return np.empty((0, 6)), np.empty(0)
     count = math.ceil(math.log(longest / shortest) / math.log(_BAND_RATIO))

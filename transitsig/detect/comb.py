@@ -71,7 +71,7 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
     if not (plain or in_step):
         return None
     view = replace(view, plan=plan)
-    return view, detect(view, template, "grid")
+    return view, detect(view, template, None)
 
 
 def _without_comb(spectrum: Spectrum, fundamental: float) -> Spectrum:

@@ -77,8 +77,8 @@ class Detection:
         return replace(self, **{name: getattr(other, name) for name in names})
 
 
-def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> Detection:
-    """Judge the peak whose top is at this template."""
+def detect(posterior: Posterior, template: Floats, integrator: Integrator | None) -> Detection:
+    """Judge the peak whose top is at this template. With no integrator, only roughly."""
     events, (posterior, weighed) = posterior.events, posterior.exact(template)
     train = posterior.measure(template)
     energy, snr = float(train.energy[0]), float(train.snr[0])
@@ -111,7 +111,7 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator) -> De
         ln_factor += _ln_shapes(events, posterior.transit_times(template), template[DURATION])
 
     expected = math.exp(min(ln_false_alarms(ln_bayes + ln_factor, energy), 700))
-    if integrated and (
+    if integrator and integrated and (
         integrator != "grid" or not events.noise.empirical or _MARGINAL[0] < expected < _MARGINAL[1]
     ):
         ln_bayes = posterior.ln_bayes_factor(template, integrator)

@@ -164,7 +164,7 @@ def fold(
                         (longest + 1) / shortest
                     )
                     weakest = min(int(along * len(hits)), len(hits) - 1)
-                    least = int(hits[weakest, 0])
+                    least = max(int(hits[weakest, 0]), floor)
                 best, phase = _highest(work, left, right, shift, period, lanes, least, twice)
                 if twice >= 0:
                     total = work[np.uintp(left + twice)] + work[np.uintp(right)] - opening
@@ -172,22 +172,24 @@ def fold(
                         best, phase = total, twice
                 if phase >= 0:
                     rivals = hits[weakest : weakest + 1] if evenly else hits
-                    weakest = _keep(
-                        rivals, weakest * (not evenly), best, period, top, span, drift, phase
-                    )
+                    exact, place = _line(period, top, span, drift, phase)
+                    weakest = keep_hit(rivals, weakest * (not evenly), best, exact, place, span)
                     least = max(int(hits[weakest, 0]), floor)
             depth -= 1
 
 
 @subroutine
-def _keep(
-    hits: Floats, weakest: int, total: int, period: int, top: int, span: int, drift: int, phase: int
-) -> int:
-    """Put a line among the hits, unless a better one is its neighbour. Returns the weakest."""
+def _line(period: int, top: int, span: int, drift: int, phase: int) -> tuple[float, float]:
+    """Its period, and the place of a middle event."""
     slope, middle = drift / span, span // 2
     # A line that wraps around its row skips a row, so its period is a little longer.
     exact = period + slope * period / (period - slope)
-    place = (top + middle) * period + (phase + slope * middle) % period
+    return exact, (top + middle) * period + (phase + slope * middle) % period
+
+
+@subroutine
+def keep_hit(hits: Floats, weakest: int, total: int, exact: float, place: float, span: int) -> int:
+    """Put a line among the hits, unless a better one is its neighbour. Returns the weakest."""
     slot = weakest
     for hit in range(len(hits)):
         if abs(hits[hit, 1] - exact) * span < _SAME_PEAK and hits[hit, 0] > NO_HIT:

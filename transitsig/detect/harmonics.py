@@ -152,7 +152,7 @@ def _harmonics(
     for place in range(len(time)):
         position = (time[place] - time[0]) * frequency
         position = (position - np.floor(position)) * _PHASES
-        phase, later = np.uintp(position), position - np.floor(position)
+        phase, later = np.uintp(int(position)), position - np.floor(position)
         for column, value in enumerate((data[place], model[place])):
             folded[phase, column] += (1 - later) * value
             folded[phase + np.uintp(1), column] += later * value

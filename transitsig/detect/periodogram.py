@@ -4,7 +4,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats
 from transitsig.detect.posterior import Posterior, periodic
-from transitsig.detect.scan import fold_periods
+from transitsig.detect.scan import Folding
 
 _PERIODS = 2000
 
@@ -13,7 +13,8 @@ def periodogram(posterior: Posterior) -> tuple[Floats, Floats, Floats]:
     """Period, SNR and a rough ln B of the best train in each of many narrow bands, ascending."""
     plan = posterior.plan
     ln_step = np.log(plan.period_max / plan.period_min) / _PERIODS
-    _, found = fold_periods(posterior, plan.period_max, _PERIODS)
+    folding = Folding(posterior, plan.period_max)
+    found = folding.run(folding.jobs, ln_step)
     band = np.log(found[:, 0] / plan.period_min) // ln_step
     order = np.lexsort((-found[:, 4], band))
     best = found[order[np.unique(band[order], return_index=True)[1]]]

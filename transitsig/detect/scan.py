@@ -6,8 +6,10 @@ periods is folded once, at the depth of a planet that would be just significant.
 """
 
 import math
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,6 +17,13 @@ import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import in_parallel, kernel, subroutine
+from transitsig.detect.anchors import (
+    FEW_TRANSITS,
+    SEASON_LN_LIKELIHOOD,
+    follow_anchors,
+    seasons_of,
+    strongest_events,
+)
 from transitsig.detect.chains import swinging_templates
 from transitsig.detect.event_grid import EventGrid, event_grid, write_scores
 from transitsig.detect.fold import NO_HIT, Workspace, fold, workspace
@@ -37,6 +46,9 @@ _DURATION_STEP = 1.2
 _THOROUGH = 0.67  # of all three, in the paper's set-ups
 _COSTLY = 3e7  # templates that take about a millisecond
 _HOPELESS = 0.55  # of the SNR that noise reaches: a lower peak is never the best
+_LOUD = 20.0  # a rough ln B
+_OVERHEAD = 200  # of each line of a fold, in bins
+_LINES_AT_ONCE = 4096
 _PAIRED_EVENTS, _MOST_FRACTIONS = 12, 40
 
 
@@ -44,6 +56,7 @@ _PAIRED_EVENTS, _MOST_FRACTIONS = 12, 40
 class Peaks:
     templates: Floats
     ln_bayes_factor: Floats  # a rough one
+    whole: bool = True  # or else the scan stopped early, at a loud peak
 
 
 class Job(NamedTuple):
@@ -53,59 +66,86 @@ class Job(NamedTuple):
     step: float
     edges: tuple[int, ...]  # in steps
     templates: float
+    can_wait: bool  # a loud signal would show at a longer duration too
 
 
-def scan(posterior: Posterior, progress: Callable[[float], None] = lambda _: None) -> Peaks:
+def scan(
+    posterior: Posterior, progress: Callable[[float], None] = lambda _: None, whole: bool = True
+) -> Peaks:
+    """Unless it must be `whole`, it ends once every period has been tried and one peak is loud.
+
+    That signal has to leave the data before a weaker one can be judged, and the scan is repeated.
+    """
     longest = posterior.plan.longest_folded(posterior.events.watched)
-    grids, found = fold_periods(posterior, longest, 0, progress)
+    folding = Folding(posterior, longest, progress)
+    later = [] if whole or posterior.as_in_paper else [job for job in folding.jobs if job.can_wait]
+    found = folding.run([job for job in folding.jobs if not (later and job.can_wait)])
+    loud = None
+    if later and found[:, 4].max(initial=0) > _LOUD:
+        loud = float(found[found[:, 4].argmax(), 0])
+    elif later:
+        found = np.concatenate([found, folding.run(later)])
     proposed = _pairs(posterior, longest)
     parts = [(periodic(*found[:, :3].T), found[:, 4])]
     parts += [(proposed, posterior.measure(proposed).ln_mass)] if len(proposed) else []
     if posterior.plan.wandering:
-        parts.append(swinging_templates(posterior, grids))
-    return Peaks(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        parts.append(swinging_templates(posterior, list(folding.grids.values()), loud))
+    templates, ln_bayes_factor = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return Peaks(templates, ln_bayes_factor, loud is None)
 
 
-def fold_periods(
-    posterior: Posterior,
-    longest: float,
-    slices: int,
-    progress: Callable[[float], None] = lambda _: None,
-) -> tuple[list[EventGrid], Floats]:
-    """The grids that were folded, and rows of period, epoch, duration, SNR and a rough ln B.
+class Folding:
+    """The jobs that cover all periods up to the longest, and the grids of those that have run."""
 
-    The rows are the best peaks; or, with `slices`, the best line in about that many of the periods.
-    """
-    ln_range = math.log(longest / posterior.plan.period_min)
-    jobs = sorted(_jobs(posterior, longest), key=lambda job: -job.templates)
-    total = sum(job.templates for job in jobs)
-    # Roughly the SNR that noise reaches somewhere among that many templates.
-    threshold = math.sqrt(2 * math.log(total + 1e4))
-    each = in_parallel if total > _COSTLY else map
-    kinds = sorted({job[:2] for job in jobs})
-    problem = posterior.problem
-    grids = dict(zip(kinds, each(lambda kind: event_grid(posterior, *kind), kinds), strict=True))
+    def __init__(
+        self, posterior: Posterior, longest: float, progress: Callable[[float], None] = lambda _: None
+    ) -> None:
+        self.jobs = sorted(_jobs(posterior, longest), key=lambda job: -job.templates)
+        self.grids: dict[tuple[float, float], EventGrid] = {}
+        self._posterior, self._progress = posterior, progress
+        self._total, self._done = sum(job.templates for job in self.jobs), 0.0
+        # Roughly the SNR that noise reaches somewhere among that many templates.
+        self._threshold = math.sqrt(2 * math.log(self._total + 1e4))
 
-    def work(job: Job) -> Floats:
-        grid, share = grids[job[:2]], job.templates / (len(job.edges) - 1) / 1e9
+    def run(self, jobs: list[Job], ln_slice: float = 0.0) -> Floats:
+        """Rows of period, epoch, duration, SNR and a rough ln B.
+
+        They are the best peaks; or the best line in each slice of ln(period), if one is given.
+        """
+        each = in_parallel if self._total > _COSTLY else map
+        kinds = sorted({job[:2] for job in jobs} - self.grids.keys())
+        self._posterior.problem  # noqa: B018  (made once, and not by each thread)
+        grids = each(lambda kind: event_grid(self._posterior, *kind), kinds)
+        self.grids.update(zip(kinds, grids, strict=True))
+        found = [np.empty((0, 5))]
+        for job, hits in zip(jobs, each(partial(self._fold, ln_slice), jobs), strict=True):
+            found.append(hits.reshape(-1, 5))
+            self._done += job.templates
+            self._progress(self._done / self._total)
+        rows = np.concatenate(found)
+        return rows[rows[:, 4] > -np.inf]
+
+    def _fold(self, ln_slice: float, job: Job) -> Floats:
+        posterior, grid, edges = self._posterior, self.grids[job[:2]], job.edges
+        share = job.templates / (len(edges) - 1) / 1e9
         keep = int(min(max(_KEPT[1] * share**0.2, _KEPT[0]), _KEPT[1]))
         keep = _KEPT[1] if posterior.as_in_paper else keep
-        keep = int(slices * math.log(_BAND_RATIO) / ln_range) + 1 if slices else keep
-        space = workspace(grid.slots[-1] + 1, job.edges[0], job.edges[-1])
-        found = np.empty((len(job.edges) - 1, keep, 5))
-        _fold_bands(
-            grid, np.array(job.edges), space, problem.prior, problem.tables.durations[0], threshold,
-            slices > 0, found,
+        keep = int(math.log(_BAND_RATIO) / ln_slice) + 1 if ln_slice else keep
+        found = np.empty((len(edges) - 1, keep, 5))
+        given = (
+            grid, np.array(edges), workspace(grid.slots[-1] + 1, edges[0], edges[-1]),
+            posterior.prior, posterior.events.tables.durations[0], self._threshold, found,
         )  # fmt: skip
-        return found.reshape(-1, 5)
-
-    found, done = [np.empty((0, 5))], 0.0
-    for job, hits in zip(jobs, each(work, jobs), strict=True):
-        found.append(hits)
-        done += job.templates
-        progress(done / total)
-    rows = np.concatenate(found)
-    return list(grids.values()), rows[rows[:, 4] > -np.inf]
+        if job.templates > _COSTLY and not (ln_slice or posterior.as_in_paper):  # so it has one band
+            transits = grid.events / edges[0]
+            seasons = seasons_of(grid) if transits > FEW_TRANSITS else grid.slots[:0]
+            if transits <= FEW_TRANSITS or len(seasons):
+                lines = np.empty((int(grid.slots[-1] * math.log(edges[1] / edges[0])) + 1, 5))
+                totals = np.empty(_LINES_AT_ONCE, dtype=np.int32)
+                _follow_band(*given, strongest_events(grid, seasons, edges[1]), seasons, lines, totals)
+                return found
+        _fold_bands(*given, ln_slice > 0)
+        return found
 
 
 @kernel
@@ -116,19 +156,50 @@ def _fold_bands(
     prior: Prior,
     first_table: float,
     threshold: float,
-    evenly: bool,
     found: Floats,
+    evenly: bool,
 ) -> None:
     for band in range(len(edges) - 1):
         shortest, stop = edges[band], edges[band + 1]
-        transits = max(grid.events / np.sqrt(shortest * stop), 2.5)
-        expected = threshold / np.sqrt(transits)  # SNR of one typical transit
-        rows = len(grid.slots) // shortest + 2 * len(grid.stretches)  # that can hold data
-        rows = min(rows, grid.slots[-1] // shortest + 1)
-        scale = write_scores(grid, expected, rows, space.work) * expected / threshold
-        floor = NO_HIT if evenly else int(min((_HOPELESS - 0.5) * threshold / scale, 2**14))
+        transits, scale, floor = _score_band(grid, shortest, stop, threshold, space.work)
+        floor = NO_HIT if evenly else floor
         fold(space, grid.stretches, shortest, stop - 1, floor, evenly, found[band])
         _describe(found[band], grid, prior, scale, threshold, first_table, transits)
+
+
+@kernel
+def _follow_band(
+    grid: EventGrid,
+    edges: Integers,
+    space: Workspace,
+    prior: Prior,
+    first_table: float,
+    threshold: float,
+    found: Floats,
+    singles: Integers,
+    seasons: Integers,
+    lines: Floats,
+    totals: Integers,
+) -> None:
+    transits, scale, floor = _score_band(grid, edges[0], edges[1], threshold, space.work)
+    floors = floor, int(min(SEASON_LN_LIKELIHOOD / threshold / scale, 2**14))
+    follow_anchors(
+        space, grid.stretches, edges[0], edges[1], singles, seasons, floors, lines, totals, found[0]
+    )
+    _describe(found[0], grid, prior, scale, threshold, first_table, transits)
+
+
+@subroutine
+def _score_band(
+    grid: EventGrid, shortest: int, stop: int, threshold: float, series: Integers
+) -> tuple[float, float, int]:
+    """Write the series. Returns a train's transits, the SNR of one count, and a hopeless sum."""
+    transits = max(grid.events / np.sqrt(shortest * stop), 2.5)
+    expected = threshold / np.sqrt(transits)  # SNR of one typical transit
+    rows = len(grid.slots) // shortest + 2 * len(grid.stretches)  # that can hold data
+    rows = min(rows, grid.slots[-1] // shortest + 1)
+    scale = write_scores(grid, expected, rows, series) * expected / threshold
+    return transits, scale, int(min((_HOPELESS - 0.5) * threshold / scale, 2**14))
 
 
 @subroutine
@@ -178,7 +249,7 @@ def _jobs(posterior: Posterior, longest: float) -> list[Job]:
     first, last, likely = np.rint(np.interp(limits, np.log(ladder), np.arange(len(ladder))))
     baseline = events.series.time[-1] - events.series.origin
 
-    jobs = []
+    jobs, nodes, central = [], period.tolist(), plan.central_duration(period)
     for number, (duration, resolution) in enumerate(zip(ladder, resolutions, strict=True)):
         searched = (first <= number) & (number <= last) & (low <= high)
         parts = [(searched, _FINE)]
@@ -197,14 +268,13 @@ def _jobs(posterior: Posterior, longest: float) -> list[Job]:
             edges = sorted(
                 {round(shortest * (stop / shortest) ** (i / count)) for i in range(count + 1)}
             )
-            costly = baseline / step * (stop - shortest) > _COSTLY
-            cuts = range(0, len(edges), 1 if costly else len(edges) - 1)
-            jobs += [
-                Job(
-                    duration, step, tuple(edges[a : b + 1]), baseline / step * (edges[b] - edges[a])
-                )
-                for a, b in pairwise(cuts)
-            ]
+            overhead = _OVERHEAD * math.log(stop / shortest)
+            costly = baseline / step * (stop - shortest + overhead) > _COSTLY
+            for a, b in pairwise(range(0, len(edges), 1 if costly else len(edges) - 1)):
+                templates = baseline / step * (edges[b] - edges[a])
+                begins, ends = (min(bisect(nodes, step * edges[end]), 199) for end in (a, b))
+                can_wait = duration < central[ends] and number < last[begins]
+                jobs.append(Job(duration, step, tuple(edges[a : b + 1]), templates, bool(can_wait)))
     return jobs
 
 

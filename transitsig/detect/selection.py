@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.core.arrays import Floats, Integers
+from transitsig.core.arrays import Booleans, Floats, Integers
 from transitsig.core.compiled import kernel
 from transitsig.detect.detection import Detection, detect
 from transitsig.detect.posterior import Posterior, periodic
@@ -54,10 +54,7 @@ def refined_peaks(posterior: Posterior, peaks: Peaks) -> Peaks:
     templates, mass = peaks.templates[~swinging], peaks.ln_bayes_factor[~swinging]
     for stage, (margin, step, rounds) in enumerate(_care(posterior).stages):
         best = _best_distinct(posterior, templates, mass, margin, _MOST_PEAKS >> 2 * stage)
-        # The scan places a train of many transits well, and to climb it costs most.
-        transits = posterior.events.watched / templates[best, PERIOD]
-        affordable = (transits.cumsum() < _MOST_TRANSITS >> stage) | (transits < _FEW_TRANSITS)
-        affordable[:1] = True
+        affordable = _affordable(posterior, templates[best], _MOST_TRANSITS >> stage)
         templates, trains = posterior.climb(templates[best[affordable]], rounds, step)
         mass = trains.ln_mass
         if not np.isfinite(mass).any():  # the scan met only lone events, which are not searched
@@ -70,12 +67,21 @@ def refined_peaks(posterior: Posterior, peaks: Peaks) -> Peaks:
     return Peaks(templates[order], mass[order])
 
 
+def _affordable(posterior: Posterior, templates: Floats, most: int) -> Booleans:
+    """Of peaks in order. The scan places a train of many transits well, and it costs most."""
+    transits = posterior.events.watched / templates[:, PERIOD]
+    affordable = (transits.cumsum() < most) | (transits < _FEW_TRANSITS)
+    affordable[:1] = True
+    return affordable
+
+
 def still_standing(posterior: Posterior, peaks: Peaks) -> Peaks:
     """An earlier scan's peaks, weighed again now that a signal has left the data."""
     templates = peaks.templates[peaks.templates[:, FREQUENCY] == 0]
     rough = peaks.ln_bayes_factor[peaks.templates[:, FREQUENCY] == 0]
     templates = templates[np.argsort(-rough)[: 2 * _MOST_PEAKS]]
-    return Peaks(templates, posterior.measure(templates).ln_mass)
+    templates = templates[_affordable(posterior, templates, _MOST_TRANSITS)]
+    return Peaks(templates, posterior.measure(templates).ln_mass, whole=False)
 
 
 def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -> Detection:

@@ -12,7 +12,7 @@ from transitsig.noise.bins import FEWEST_BINS, LONGEST_BRIDGED_GAP, Bins
 from transitsig.noise.deep_dips import find_deep_dips
 from transitsig.noise.learning import SETTLED, change_of, first_spectra, settle
 from transitsig.noise.model import Noise
-from transitsig.noise.precision import Runs
+from transitsig.noise.runs import Runs
 
 _MOST_ROUNDS = 5
 _LEAST_LEFT = 0.4  # of the bins; where more would go, the events are the star's ordinary changes

@@ -43,9 +43,9 @@ class Tables(NamedTuple):
 def template_integral(position: float) -> float:
     """∫U from first contact up to this share of the duration."""
     place = min(max(position, 0.0), 1.0) * (len(TEMPLATE_INTEGRAL) - 1.000001)
-    index = np.uintp(place)
+    index = np.uintp(int(place))  # a signed conversion is one instruction, and an unsigned one not
     low = TEMPLATE_INTEGRAL[index]
-    return low + (place - index) * (TEMPLATE_INTEGRAL[index + np.uintp(1)] - low)
+    return low + (place - np.floor(place)) * (TEMPLATE_INTEGRAL[index + np.uintp(1)] - low)
 
 
 @subroutine

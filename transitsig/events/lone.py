@@ -129,7 +129,7 @@ def _examine(
         slot = int(max(jump - series.origin, 0.0) / tables.steps[below])
         scale = tables.factors[tables.offsets[below] + slot, INVERSE_VARIANCE]
         first, end, overlap, _, _ = lay_template(series, time, duration, model)
-        information = local_information(layout, nearby, first, end, model)
+        information = local_information(layout, nearby, first, end, model, model[:0])
         out[count, 0], out[count, 1] = time, duration
         out[count, 2] = overlap * np.sqrt(scale / information) if information > 0 else 0.0
         mirror = 0.0
@@ -215,7 +215,7 @@ def _defect_snr(
         model[place - first] = (height - rest) * series.usable[place]
         overlap += model[place - first] * series.weighted[place]
         height *= ratio
-    information = local_information(layout, nearby, first, end, model)
+    information = local_information(layout, nearby, first, end, model, model[:0])
     return overlap / np.sqrt(information) if information > 0 else 0.0
 
 

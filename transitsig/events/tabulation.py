@@ -34,6 +34,7 @@ from transitsig.noise.bins import LONGEST_BRIDGED_GAP
 from transitsig.noise.model import Noise
 from transitsig.noise.precision_kernels import (
     CORNER,
+    LAG_ZERO,
     ORDER,
     START,
     STOP,
@@ -41,6 +42,7 @@ from transitsig.noise.precision_kernels import (
     Nearby,
     local_information,
 )
+from transitsig.noise.runs import Holes
 
 _TOLERANCE = 0.06  # on D, where a gap or an edge is passed over; a train's D is made exact later
 _CALM_ENTRIES = 3  # are passed over after one that a distant gap leaves alone
@@ -98,20 +100,20 @@ def tabulate(
     )
     # In white noise D is just the sum over the bins that have data.
     white = np.array([[spectrum.toeplitz[spectrum.order]] for spectrum in noise.spectra])
-    redness = abs(1 - stationary[:, ::2] / white).max(axis=0) + noise.bins.excess.any()
-    length, low, high = noise.runs.holes
+    redness = abs(1 - stationary[:, ::2] / white).max(axis=0)
     weighty = 2 * _TOLERANCE * (1 + durations / series.step) / (redness + 1e-9)
-    changes, known = np.arange(len(noise.bins) + 1), factors
+    changes, known = place[:0], factors
     if similar:
-        changes = running_total((noise.usable != similar[0].usable).astype(np.int64))
-        known = similar[1].factors
+        changes, known = (noise.usable != similar[0].usable).nonzero()[0], similar[1].factors
     workers = thread_count() if len(place) > 50_000 else 1
+    size = int(2 * durations[-1] / series.step) + 8
+    reach = 2 * max(spectrum.order for spectrum in noise.spectra)
 
     def work(worker: int) -> None:
         _tabulate(
             series, precision.layout, noise.runs.nearby(), tables, entries, worker, workers,
-            noise.bins.span_edges, length, low, high, weighty, changes, known,
-            np.empty((5, int(2 * durations[-1] / series.step) + 8)),
+            noise.bins.span_edges, noise.runs.holes, weighty, similar is not None, changes, known,
+            np.empty((6, size + reach)), np.empty(len(place), dtype=np.int32),
         )  # fmt: skip
 
     list(in_parallel(work, range(workers))) if workers > 1 else work(0)
@@ -128,74 +130,152 @@ def _tabulate(
     worker: int,
     workers: int,
     span_edges: Integers,
-    hole_length: Integers,
-    hole_low: Integers,
-    hole_high: Integers,
+    holes: Holes,
     weighty: Floats,
+    similar: bool,
     changes: Integers,
     known: Floats,
     models: Floats,
+    halves: Integers,
 ) -> None:
     """D is computed in full only near an edge, or a hole that is longer than `weighty`.
 
     Each template is moved to the nearest middle or edge of a bin, so that two shapes serve a table.
     """
+    gaps, runs, factors = layout.gaps, layout.runs, tables.factors
     for table in range(worker, len(tables.durations), workers):
         duration, group, unit, spacing = tables.durations[table], -1, 0.0, 1.0
-        size = hole = span = gap = calm = 0
-        for entry in range(entries.first[table], entries.first[table + 1]):
-            place = entries.place[entry]
-            time = series.origin + (place - tables.offsets[table]) * tables.steps[table]
-            near = min(bin_at(series, time), len(series.time) - 1)
-            near -= near > 0 and time - series.time[near - 1] < series.time[near] - time
-            if series.group[near] != group:
-                group = series.group[near]
-                unit, spacing = (
-                    np.exp(tables.ln_stationary[group, 2 * table]),
-                    series.spacing[group],
-                )
+        size = hole = gap = change = calm = 0
+        answered, done = -1, entries.first[table]
+        for span in range(len(span_edges) - 1):
+            low, high, begin = span_edges[span], span_edges[span + 1], done
+            if series.group[low] != group:
+                group, answered = series.group[low], -1
+                unit, spacing = np.exp(tables.ln_stationary[group, 2 * table]), series.spacing[group]
                 size = _two_templates(duration, spacing, series.exposure[group], models)
-            while span_edges[span + 1] <= near:
-                span += 1
-            halves = int(np.floor(2 * (time - series.time[near]) / spacing + 0.5 + _NO_TIES))
-            shape, start = halves & 1, near + (halves >> 1) - (size - 1) // 2
-            first, end = max(start, span_edges[span]), min(start + size, span_edges[span + 1])
-            at, count = shape * models.shape[1] + first - start, max(end - first, 0)
-            while gap < len(layout.gaps) and layout.gaps[gap] < first - size:
-                gap += 1
-            close = gap < len(layout.gaps) and layout.gaps[gap] < end + size
-            if count < size or series.watched[end] - series.watched[first] < (size - 0.5) * spacing:
-                total = dot(models, at, series.usable, first, count)
-                square = dot(models, 2 * models.shape[1] + at, series.usable, first, count)
-            else:
-                total, square = models[shape, size], models[2 + shape, size]
-            snr, left = 0.0, 1.0
-            if square > 1e-12:
-                while hole < len(hole_length) and (
-                    hole_length[hole] <= weighty[table] or hole_high[hole] <= first
+            done = _filter(series, tables, entries, table, low, high, begin, size, unit, models, halves)
+
+            clear_up_to = -size
+            for entry in range(begin, done):
+                shape, start = halves[np.uintp(entry)] & 1, halves[np.uintp(entry)] >> 1
+                if start + size <= clear_up_to:
+                    continue
+                first, end = max(start, low), min(start + size, high)
+                at, count = shape * models.shape[1] + first - start, end - first
+                square = models[2 + shape, size]
+                if count < size or _watched(series, first, end, low, high) < (size - 0.5) * spacing:
+                    total = dot(models, at, series.usable, first, count)
+                    square = dot(models, 2 * models.shape[1] + at, series.usable, first, count)
+                    entries.covered[entry] = min(total * spacing / duration / TEMPLATE_AREA, 1.0)
+                if square <= 1e-12:
+                    entries.snr[entry] = 0
+                    continue
+
+                while gap < len(gaps) and gaps[gap] < first - size:
+                    gap += 1
+                while hole < len(holes.low) and (
+                    holes.high[hole] <= first
+                    or (holes.length[hole] <= weighty[table] and not holes.poor[hole])
                 ):
                     hole += 1
-                felt = hole < len(hole_length) and hole_low[hole] < end and (close or calm <= 0)
-                calm -= 1
-                before = max(first - LONGEST_BRIDGED_GAP, 0)
-                if changes[before] == changes[min(end + LONGEST_BRIDGED_GAP, len(changes) - 1)]:
+                while change < len(changes) and changes[change] < first - LONGEST_BRIDGED_GAP:
+                    change += 1
+                next_gap = gaps[gap] if gap < len(gaps) else high
+                next_hole = holes.low[hole] if hole < len(holes.low) else high
+                felt = next_hole < end and (next_gap < end + size or calm <= 0)
+                at_edge, run = _near_edge(layout, first, end, _TOLERANCE * unit), layout.run_of[first]
+                order = runs[run, ORDER]
+                if count == size and not at_edge:
+                    clear_up_to = min(next_gap, next_hole, runs[run, STOP] - order)
+
+                place, left, calm = entries.place[entry], 1.0, calm - 1
+                if similar and (change == len(changes) or changes[change] >= end + LONGEST_BRIDGED_GAP):
                     left = known[place, GAP_FACTOR]
-                elif felt or _near_edge(layout, first, end, _TOLERANCE * unit):
-                    model = models[4]
-                    for step in range(count):
-                        model[step] = (
-                            models[shape, first - start + step] * series.usable[first + step]
-                        )
-                    exact = local_information(layout, nearby, first, end, model)
+                elif felt or at_edge:
+                    answer = models[4 + shape, :0]
+                    if not at_edge and runs[run, START] + order <= start <= runs[run, STOP] - order - size:
+                        if answered != runs[run, LAG_ZERO]:
+                            answered = runs[run, LAG_ZERO]
+                            _two_answers(layout.entries, answered, order, size, models)
+                        answer = models[4 + shape, : size + 2 * order + 1]
+                    model = models[shape, first - start :]
+                    exact = local_information(layout, nearby, first, end, model, answer)
                     left = max(exact / (square * unit), 1e-3)
                     calm = _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
-                snr = -dot(models, at, series.weighted, first, count) / np.sqrt(
-                    square * unit * left
-                )
-            entries.snr[entry] = snr
-            entries.covered[entry] = min(total * spacing / duration / TEMPLATE_AREA, 1.0)
-            tables.factors[place, GAP_FACTOR], tables.factors[place, INVERSE_VARIANCE] = left, 1
-            tables.factors[place, NEAR_GAP] = _near_gap(series, time, duration)
+                factors[place, GAP_FACTOR] = left
+                entries.snr[entry] *= np.sqrt(models[2 + shape, size] / (square * left))
+
+
+@subroutine
+def _filter(
+    series: Series,
+    tables: Tables,
+    entries: Entries,
+    table: int,
+    low: int,
+    high: int,
+    begin: int,
+    size: int,
+    unit: float,
+    models: Floats,
+    halves: Integers,
+) -> int:
+    """Fill the entries that are nearest to one span of bins, as if it had no gaps.
+
+    Returns where they end. `halves` gets twice the first bin of each template, plus its shape.
+    """
+    duration, step = tables.durations[table], tables.steps[table]
+    spacing, origin = series.spacing[series.group[low]], series.origin - tables.offsets[table] * step
+    limit = (series.time[high - 1] + series.time[high]) / 2 if high < len(series.time) else np.inf
+    # Three short loops, because the processor overlaps their turns, and not those of one long one.
+    stop, rate = begin, 2 / spacing
+    while stop < entries.first[table + 1]:
+        time = origin + entries.place[np.uintp(stop)] * step
+        if time >= limit:
+            break
+        near = min(max(bin_at(series, time), low), high - 1)
+        later = (time - series.time[np.uintp(near)]) * rate + 0.5 + _NO_TIES
+        halves[np.uintp(stop)] = 2 * near + int(np.floor(later)) - size + 2
+        stop += 1
+
+    for shape in range(2):
+        models[2 + shape, size + 1] = -1 / np.sqrt(unit * models[2 + shape, size])
+    for entry in range(begin, stop):
+        shape, start = halves[np.uintp(entry)] & 1, halves[np.uintp(entry)] >> 1
+        first, end = max(start, low), min(start + size, high)
+        at = shape * models.shape[1] + first - start
+        overlap = dot(models, at, series.weighted, first, end - first)
+        entries.snr[np.uintp(entry)] = overlap * models[np.uintp(2 + shape), np.uintp(size + 1)]
+
+    entries.covered[begin:stop] = min(models[0, size] * spacing / duration / TEMPLATE_AREA, 1.0)
+    around = max(int(max(duration + 2 * series.step, _LEAST_SURROUNDINGS) * rate + 0.5), 2)
+    sheltered = (_SHELTERED * around - 0.5) * spacing
+    exposed = around * spacing * (_SHELTERED - _EXPOSED)
+    for entry in range(begin, stop):
+        place = np.uintp(entries.place[np.uintp(entry)])
+        first = (halves[np.uintp(entry)] + size - 1 - around) >> 1
+        missing = sheltered - _watched(series, first, first + around, low, high)
+        tables.factors[place, GAP_FACTOR] = tables.factors[place, INVERSE_VARIANCE] = 1
+        tables.factors[place, NEAR_GAP] = min(missing / exposed, 1.0) if missing > 0 else 0.0
+    return stop
+
+
+@subroutine
+def _watched(series: Series, first: int, end: int, low: int, high: int) -> float:
+    """Days of data in these bins, as far as they lie in the span from low to high."""
+    first, end = min(max(first, low), high), min(max(end, low), high)
+    return series.watched[np.uintp(end)] - series.watched[np.uintp(first)]
+
+
+@subroutine
+def _two_answers(entries: Floats, lag_zero: int, order: int, size: int, models: Floats) -> None:
+    """The last two rows: what `local_information` asks for, of each template."""
+    for shape in range(2):
+        answer, at = models[4 + shape], shape * models.shape[1]
+        for row in range(-order, size + order):
+            low, high = max(row - order, 0), min(row + order + 1, size)
+            answer[row + order] = dot(entries, lag_zero + low - row, models, at + low, high - low)
+        answer[size + 2 * order] = dot(answer, order, models, at, size)
 
 
 @subroutine
@@ -226,16 +306,6 @@ def _near_edge(layout: Layout, first: int, end: int, limit: float) -> bool:
     if inward >= order:
         return False
     return layout.entries[layout.runs[run, CORNER] + inward * (order + 1)] * (end - first) > limit
-
-
-@subroutine
-def _near_gap(series: Series, time: float, duration: float) -> float:
-    """0 for an event with data all around it, rising to 1 for one in or beside a gap."""
-    reach = max(duration + 2 * series.step, _LEAST_SURROUNDINGS)
-    first, stop = np.uintp(bin_at(series, time - reach)), np.uintp(bin_at(series, time + reach))
-    spacing = series.spacing[np.uintp(series.group[min(first, np.uintp(len(series.time) - 1))])]
-    share = (series.watched[stop] - series.watched[first] + spacing / 2) / reach / 2
-    return min(max((_SHELTERED - share) / (_SHELTERED - _EXPOSED), 0.0), 1.0)
 
 
 @kernel

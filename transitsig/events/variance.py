@@ -3,7 +3,7 @@
 import numpy as np
 
 from transitsig.core.arrays import Floats
-from transitsig.core.compiled import kernel, routine
+from transitsig.core.compiled import kernel, subroutine
 from transitsig.events.kernels import INVERSE_VARIANCE, OBSERVED_SHARE, Tables
 from transitsig.events.tabulation import Entries
 
@@ -23,13 +23,9 @@ def learn_variance(tables: Tables, entries: Entries, whiteness: Floats, filtered
     that part best, so the others start from what they found.
     """
     blocks = int((entries.first[1:] - entries.first[:-1]).max()) // _BLOCK + 2
-    _learn(
-        tables,
-        entries,
-        whiteness,
-        _LEAST_FILTERED_LEVEL if filtered else _LEAST_LEVEL,
-        np.empty((5, blocks)),
-    )
+    least = _LEAST_FILTERED_LEVEL if filtered else _LEAST_LEVEL
+    each = np.empty((2, blocks * _BLOCK), dtype=np.float32)
+    _learn(tables, entries, whiteness, least, each[0], each[1], np.empty((5, blocks)))
 
 
 @kernel
@@ -40,36 +36,44 @@ def copy_variance(source: Tables, tables: Tables, entries: Entries) -> None:
 
 
 @kernel
-def _learn(tables: Tables, entries: Entries, whiteness: Floats, least: float, work: Floats) -> None:
-    factors = tables.factors
+def _learn(
+    tables: Tables,
+    entries: Entries,
+    whiteness: Floats,
+    least: float,
+    inverse: Floats,
+    squares: Floats,
+    work: Floats,
+) -> None:
+    factors, one = tables.factors, np.float32(1)
     for table in range(len(tables.durations)):
         first, stop = entries.first[table], entries.first[table + 1]
         snr, covered = entries.snr[first:stop], entries.covered[first:stop]
-        if table:
-            rate = tables.steps[table] / tables.steps[0]
-            for entry in range(len(snr)):
-                place = entries.place[first + entry]
-                slot = min(int((place - tables.offsets[table]) * rate), tables.offsets[1] - 1)
-                if factors[slot, INVERSE_VARIANCE] > 0:
-                    start = 1 + whiteness[table] * (1 / factors[slot, INVERSE_VARIANCE] - 1)
-                    factors[place, INVERSE_VARIANCE] = 1 / start
-                    snr[entry] /= np.sqrt(start)
-
-        blocks = (len(snr) + _BLOCK - 1) // _BLOCK
-        variance = work[0, :blocks]
-        _block_variance(snr, covered, least, variance, work)
+        place, blocks = entries.place[first:stop], (stop - first + _BLOCK - 1) // _BLOCK
+        rate, white = tables.steps[table] / tables.steps[0], np.float32(whiteness[table])
+        offset, last = tables.offsets[table], tables.offsets[1] - 1
+        variance, number = work[0, :blocks], work[2]
+        number[:blocks] = squares[len(snr) : blocks * _BLOCK] = 0
         for entry in range(len(snr)):
-            position = min(max((entry + 0.5) / _BLOCK - 0.5, 0.0), blocks - 1.0)
-            low, high = variance[int(position)], variance[min(int(position) + 1, blocks - 1)]
-            own = low + (position - int(position)) * (high - low)
-            factors[entries.place[first + entry], INVERSE_VARIANCE] /= own
-            snr[entry] /= np.sqrt(own)
+            slot = np.uintp(min(int((place[entry] - offset) * rate), last))
+            shortest, counts = factors[slot, INVERSE_VARIANCE], covered[entry] >= OBSERVED_SHARE
+            own = shortest / (shortest + white * (one - shortest)) if shortest > 0 else one
+            inverse[entry], squares[entry] = own, snr[entry] * snr[entry] * own if counts else 0
+            number[entry // _BLOCK] += counts
+
+        _block_variance(squares, least, variance, work)
+        for block in range(blocks + 1):  # from the middle of one block to that of the next
+            low, high = variance[max(block - 1, 0)], variance[min(block, blocks - 1)]
+            middle, slope = block * _BLOCK - _BLOCK // 2, (high - low) / _BLOCK
+            for entry in range(max(middle, 0), min(middle + _BLOCK, len(snr))):
+                at = np.uintp(entry)
+                own = inverse[at] / np.float32(low + (entry + 0.5 - middle) * slope)
+                factors[np.uintp(place[at]), INVERSE_VARIANCE] = own
+                snr[at] *= np.sqrt(own)
 
 
-@routine
-def _block_variance(
-    snr: Floats, covered: Floats, least: float, variance: Floats, work: Floats
-) -> None:
+@subroutine
+def _block_variance(squares: Floats, least: float, variance: Floats, work: Floats) -> None:
     """Constant unless the data show that it changes. No block informs its own departure."""
     total, number = work[1, : len(variance)], work[2, : len(variance)]
     variance[:] = 1
@@ -79,14 +83,12 @@ def _block_variance(
             continue
         everything = count = 0.0
         for block in range(len(variance)):
-            own = seen = 0.0
-            for entry in range(block * _BLOCK, min((block + 1) * _BLOCK, len(snr))):
-                counts = covered[np.uintp(entry)] >= OBSERVED_SHARE
-                own += counts * min(snr[np.uintp(entry)] ** 2, _CAP * variance[block])
-                seen += counts
-            total[block], number[block] = own / variance[block] / _CAPPED_MEAN, seen
+            own, cap = np.float32(0), np.float32(_CAP * variance[block])
+            for entry in range(_BLOCK):
+                own += min(squares[np.uintp(block * _BLOCK + entry)], cap)
+            total[block] = own / variance[block] / _CAPPED_MEAN
             everything += total[block]
-            count += seen
+            count += number[block]
         if count < _FEWEST_BLOCKS * _BLOCK / 2:
             return
         if step >= 2:
@@ -97,7 +99,7 @@ def _block_variance(
         )  # twice, as the cap depends on it
 
 
-@routine
+@subroutine
 def _follow(
     total: Floats, number: Floats, mean: float, window: int, variance: Floats, work: Floats
 ) -> None:

@@ -10,7 +10,7 @@ from transitsig.core.ranges import ranges
 from transitsig.noise.bins import FEWEST_BINS, Bins
 from transitsig.noise.gaussianize import find_outliers
 from transitsig.noise.model import Noise
-from transitsig.noise.precision import Runs
+from transitsig.noise.runs import Runs
 from transitsig.noise.smoothing import smooth_spectrum
 from transitsig.noise.spectrum import SHORTEST_ORDER, Spectrum
 
@@ -81,7 +81,7 @@ def _measure(filled: Floats, runs: Runs, group: int, old: Spectrum) -> Spectrum:
     whitened, direct = _summed_power(chunks)
 
     # Filling a short gap loses only what its neighbours cannot predict: the quiet frequencies.
-    short = min(own[runs.of_bin[runs.holes[1]]].sum(), missing)
+    short = min(own[runs.of_bin[runs.holes.low]].sum(), missing)
     lost = missing - short + short * old.inverse_power / old.inverse_power.mean()
     count = np.maximum(len(inside) - lost, (len(inside) - missing) / 2)
     # Dividing by a notch that is narrower than a bin overstates a line, more so each round.

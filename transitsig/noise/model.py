@@ -7,7 +7,8 @@ import numpy as np
 
 from transitsig.core.arrays import Booleans, Floats
 from transitsig.noise.bins import Bins
-from transitsig.noise.precision import Precision, Runs
+from transitsig.noise.precision import Precision
+from transitsig.noise.runs import Runs
 from transitsig.noise.spectrum import Spectrum
 
 

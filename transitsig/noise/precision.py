@@ -8,92 +8,52 @@ Gohberg and Semencul), and missing bins are marginalised with a sparse Cholesky 
 from functools import cached_property
 
 import numpy as np
+from scipy import fft
 
-from transitsig.core.arrays import Booleans, Floats, Integers, running_total
-from transitsig.core.compiled import allocating_kernel, in_parts
+from transitsig.core.arrays import Floats, Integers, running_total
+from transitsig.core.compiled import in_parts
 from transitsig.core.ranges import ranges
-from transitsig.noise.bins import LONGEST_BRIDGED_GAP, Bins
 from transitsig.noise.precision_kernels import (
+    LAG_ZERO,
     Layout,
-    Nearby,
     factor_gaps,
     fill_entries,
     measure_models,
     multiply,
     solve_gaps,
 )
+from transitsig.noise.runs import Runs
 from transitsig.noise.spectrum import Spectrum
 
-_SHORTEST_RUN = 8
-_LONGEST_BRIDGED_MASK = 3 * LONGEST_BRIDGED_GAP  # the flux does not jump during a transit
-_MOST_NEARBY_GAPS = 200
-_KEPT_PER_GAP = 100  # entries of their factors
-_TRIANGLE_ROWS = np.cumsum(np.arange(_MOST_NEARBY_GAPS + 1))
+_WORTH_A_TRANSFORM = 1.5e6  # bins times the filter's length
+_BLOCK_ORDERS = 16  # in one transform, which then fits in the cache
 
 
-@allocating_kernel
-def _find_runs(
-    sound: Booleans, masked: Booleans, opens_span: Booleans
-) -> tuple[Integers, Integers, Integers]:
-    """The start and stop of each run, and for each bin its run or −1."""
-    size = len(sound)
-    start, stop = np.empty(size, dtype=np.int64), np.empty(size, dtype=np.int64)
-    of_bin = np.empty(size, dtype=np.int64)
-    count, first, last, lost = 0, 0, -1, LONGEST_BRIDGED_GAP + 1
-    for place in range(size + 1):
-        if place < size:
-            of_bin[place] = -1
-            lost += (not sound[place]) + (LONGEST_BRIDGED_GAP + 1) * opens_span[place]
-            if masked[place] or not sound[place]:
-                continue
-        if place == size or lost > LONGEST_BRIDGED_GAP or place - last > _LONGEST_BRIDGED_MASK:
-            if last + 1 - first >= _SHORTEST_RUN:
-                start[count], stop[count] = first, last + 1
-                for inside in range(first, last + 1):
-                    of_bin[inside] = count
-                count += 1
-            first = place
-        last, lost = place, 0
-    return start[:count], stop[:count], of_bin
+class _Convolution:
+    """W₀ of the runs that share a filter, by Fourier transforms."""
 
+    def __init__(self, table: Integers, entries: Floats) -> None:
+        start, stop, _, _, _ = table.T
+        _, _, order, lag_zero, corner = table[0].tolist()
+        self._order, self._size = order, fft.next_fast_len(_BLOCK_ORDERS * order, real=True)
+        self._response = fft.rfft(entries[lag_zero - order : lag_zero + order + 1], self._size)
+        self._corner = entries[corner : corner + order**2].reshape(order, order)
+        inward = np.arange(order)
+        self._ends = start[:, None] + inward, stop[:, None] - 1 - inward
+        # The runs lie end to end, with zeros between them.
+        first = running_total(stop - start + order)[:-1]
+        self._bins, self._slots = ranges(start, stop), ranges(first, first + stop - start)
 
-class Runs:
-    """The usable bins between long gaps. The noise model takes the runs as independent."""
-
-    def __init__(self, bins: Bins, sound: Booleans, masked: Booleans) -> None:
-        self.start, self.stop, self.of_bin = _find_runs(sound, masked, bins.opens_span)
-        self.group = bins.group[self.start]
-        self.inside = ranges(self.start, self.stop)
-        covered = self.of_bin >= 0
-        self.usable = sound & ~masked & covered
-        self.gaps = (covered & (~self.usable | (bins.excess > 0))).nonzero()[0]
-        self.gap_excess = np.where(self.usable[self.gaps], bins.excess[self.gaps], np.inf)
-
-    @cached_property
-    def holes(self) -> tuple[Integers, Integers, Integers]:
-        """The length of each series of consecutive gaps, and the range of bins that feel it."""
-        gaps, run = self.gaps, self.of_bin[self.gaps]
-        edges = np.ones(len(gaps) + 1, dtype=bool)
-        edges[1:-1] = (gaps[1:] - gaps[:-1] > 1) | (run[1:] > run[:-1])
-        first, stop, run = gaps[edges[:-1]], gaps[edges[1:]] + 1, run[edges[1:]]
-        # A hole hides the star's slow changes for a few times its own length.
-        reach = np.minimum(2 * (stop - first) - 1, LONGEST_BRIDGED_GAP)
-        low, high = np.maximum(first - reach, self.start[run]), stop + reach
-        return stop - first, low, np.minimum(high, self.stop[run])
-
-    @cached_property
-    def _felt_gaps(self) -> tuple[Integers, Integers]:
-        (length, low, high), size = self.holes, len(self.of_bin)
-        ended = np.bincount(np.maximum.accumulate(high), length, size + 1)[:size]
-        begun = np.bincount(np.minimum.accumulate(low[::-1])[::-1], length, size)
-        return ended.cumsum().astype(np.int64), begun.cumsum().astype(np.int64)
-
-    def nearby(self) -> Nearby:
-        """Fresh working space for `local_information`; one for each thread."""
-        most = min(len(self.gaps), _MOST_NEARBY_GAPS)
-        kept = np.zeros((2, len(self.gaps) + 2), dtype=np.int64)
-        space = np.empty(_TRIANGLE_ROWS[most] + _KEPT_PER_GAP * len(self.gaps)), np.empty(most)
-        return Nearby(*self._felt_gaps, kept[0], kept[1], _TRIANGLE_ROWS, *space)
+    def apply(self, series: Floats, product: Floats) -> None:
+        size, order = self._size, self._order
+        step = size - 2 * order
+        laid = np.zeros(self._slots[-1] // step * step + size)
+        laid[order:][self._slots] = series[self._bins]
+        blocks = np.lib.stride_tricks.sliding_window_view(laid, size)[::step]
+        convolved = fft.irfft(fft.rfft(blocks) * self._response, size)
+        product[self._bins] = convolved[:, 2 * order :].ravel()[self._slots]
+        for end in self._ends:
+            product[end] -= series[end] @ self._corner
 
 
 class Precision:
@@ -137,9 +97,28 @@ class Precision:
 
     def weigh(self, series: Floats) -> Floats:
         """C⁻¹ · series, which is zero wherever there are no usable data."""
-        product = np.zeros(len(series))
-        product[self.runs.inside] = self._multiply(self.fill(series), self.runs.inside)
-        return product * self.runs.usable
+        product, filled = np.zeros(len(series)), self.fill(series)
+        convolutions, rows = self._ways
+        for convolution in convolutions:
+            convolution.apply(filled, product)
+        product[rows] = self._multiply(filled, rows)
+        product *= self.runs.usable
+        return product
+
+    @cached_property
+    def _ways(self) -> tuple[list[_Convolution], Integers]:
+        """Convolutions where they pay, and the rows that are left to multiply one by one."""
+        if len(self.runs.inside) * self._longest_order < _WORTH_A_TRANSFORM:
+            return [], self.runs.inside
+        table, convolutions = self.layout.runs, []
+        left = np.ones(len(table), dtype=bool)
+        for kind in np.unique(table[:, LAG_ZERO]):
+            own = table[:, LAG_ZERO] == kind
+            start, stop, order, _, _ = table[own].T
+            if (stop - start) @ order >= _WORTH_A_TRANSFORM:
+                convolutions.append(_Convolution(table[own], self.layout.entries))
+                left &= ~own
+        return convolutions, ranges(self.runs.start[left], self.runs.stop[left])
 
     def information(self, first: Integers, models: Floats) -> Floats:
         """mᵀC⁻¹m for each row m of short models, which start at the given bins."""

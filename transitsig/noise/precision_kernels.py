@@ -210,8 +210,14 @@ def _own_information(
 
 
 @routine
-def local_information(layout: Layout, nearby: Nearby, first: int, end: int, model: Floats) -> float:
-    """mᵀWm for a short model on the bins from first to end. Distant gaps are ignored."""
+def local_information(
+    layout: Layout, nearby: Nearby, first: int, end: int, model: Floats, answer: Floats
+) -> float:
+    """mᵀWm for a short model on the bins from first to end. Distant gaps are ignored.
+
+    A model that is laid down many times may come with its `answer`: W₀m far from a run's ends,
+    from `order` bins before it to as many after, and then mᵀW₀m.
+    """
     total = 0.0
     place = first
     while place < end:
@@ -222,15 +228,18 @@ def local_information(layout: Layout, nearby: Nearby, first: int, end: int, mode
         stop, at = min(end, layout.runs[run, STOP]), place - first
         low = nearby.first[place]
         high = max(min(nearby.stop[stop - 1], low + len(nearby.vector)), low)
-        total += _own_information(layout, run, place, stop, model, at)
+        total += answer[-1] if len(answer) else _own_information(layout, run, place, stop, model, at)
+        before = first - layout.runs[run, ORDER]
         overlap = nearby.vector[: high - low]
         for gap in range(high - low):
             row = layout.gaps[low + gap]
-            overlap[gap] = (
-                _row_times(layout, run, row, place, stop, model, at)
-                if layout.run_of[row] == run
-                else 0.0
-            )
+            if len(answer):
+                known = 0 <= row - before < len(answer) - 1
+                overlap[gap] = answer[np.uintp(row - before)] if known else 0.0
+            elif layout.run_of[row] == run:
+                overlap[gap] = _row_times(layout, run, row, place, stop, model, at)
+            else:
+                overlap[gap] = 0.0
         factor = nearby.factors[_factor_of(layout, nearby, low, high) :]
         _solve_lower(nearby.row_start, factor, overlap)
         total -= dot(overlap, 0, overlap, 0, high - low)
@@ -245,4 +254,5 @@ def measure_models(
     """mᵀWm for short models that start at the given bins."""
     for row in range(len(first)):
         end = min(first[row] + models.shape[1], len(layout.run_of))
-        information[row] = local_information(layout, nearby, first[row], end, models[row])
+        model = models[row]
+        information[row] = local_information(layout, nearby, first[row], end, model, model[:0])

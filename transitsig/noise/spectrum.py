@@ -8,7 +8,7 @@ from numpy import fft
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel
-from transitsig.core.vectors import dot
+from transitsig.core.vectors import LANES, dot, sliding_dots
 
 LOWEST_POWER = 1e-18  # a scatter of 0.001 ppm, so that noiseless input stays finite
 _DYNAMIC_RANGE = 1e13  # what Levinson's recursion takes in float64
@@ -97,7 +97,13 @@ def _innovations(
 ) -> None:
     done = 0
     for run in range(len(start)):
-        for place in range(start[run], stop[run]):
-            order = min(place - start[run], longest)
-            out[done] = dot(filters, order * (order + 1) // 2, series, place - order, order + 1)
-            done += 1
+        place = start[run]
+        while place < stop[run]:
+            order, count = min(place - start[run], longest), 1
+            taps = order * (order + 1) // 2
+            if order == longest and place + LANES <= stop[run]:
+                sliding_dots(filters, taps, series, place - order, order + 1, out, done)
+                count = LANES
+            else:
+                out[done] = dot(filters, taps, series, place - order, order + 1)
+            place, done = place + count, done + count

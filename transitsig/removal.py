@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats, median, numbered, stretches_at
+from transitsig.core.ranges import ranges
 from transitsig.core.transit import template
 from transitsig.detect.detection import Detection
 from transitsig.detect.posterior import Posterior
@@ -40,16 +41,18 @@ def rough_footprint(posterior: Posterior, detection: Detection, mask: bool = Fal
     """From the search's template, before any fit."""
     events, duration = posterior.events, detection.ephemeris.duration
     bins, times = events.bins, posterior.transit_times(detection.template)
-    if mask or detection.single_snr > MASKED_FROM:
-        reach = min(EXTENT * duration, detection.ephemeris.period / 4)
-        return Footprint(bins.within(times, reach), np.zeros(len(bins)))
-    near, transit = bins.around(times, duration / 2)
-    shape = np.zeros(len(bins))
-    shape[near] = -template(bins.time[near] - times[transit], duration, bins.exposure[near])
-    # The lines that were cut from the data may be its own, so its depth is measured with them.
-    weighed = events.weigh(shape, duration)
-    depth = max(weighed @ events.noise.flux / max(weighed @ shape, 1e-30), 0)
-    return Footprint(np.zeros(len(bins), dtype=bool), depth * shape)
+    if not mask and detection.single_snr <= MASKED_FROM:
+        near, transit = bins.around(times, duration / 2)
+        shape = np.zeros(len(bins))
+        shape[near] = -template(bins.time[near] - times[transit], duration, bins.exposure[near])
+        # The lines that were cut from the data may be its own, so its depth is measured with them.
+        weighed = events.weigh(shape, duration)
+        depth = max(weighed @ events.noise.flux / max(weighed @ shape, 1e-30), 0)
+        # Where they were, the continuum has taken some of the signal too.
+        if detection.single_snr * depth**1.5 <= MASKED_FROM * detection.depth**1.5:
+            return Footprint(np.zeros(len(bins), dtype=bool), depth * shape)
+    reach = min(EXTENT * duration, detection.ephemeris.period / 4)
+    return Footprint(bins.within(times, reach), np.zeros(len(bins)))
 
 
 def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprint:
@@ -57,7 +60,7 @@ def fitted_footprint(events: Events, eclipses: tuple[Solution, ...]) -> Footprin
     masked, flux = np.zeros(len(bins), dtype=bool), np.zeros(len(bins))
     for eclipse in eclipses:
         times = every_orbit(events, eclipse.schedule).times
-        if eclipse.single_snr > MASKED_FROM or eclipse.depths.scatter_sigma() > _UNEVEN_SIGMA:
+        if eclipse.single_snr > MASKED_FROM or eclipse.depths.scatter_sigma > _UNEVEN_SIGMA:
             masked |= bins.within(times, _reach(events.quiet, times, eclipse))
             masked |= events.noise.strong_dips_at(
                 bins.within(times, _SURROUNDINGS * eclipse.duration)
@@ -85,33 +88,32 @@ def learned_without(events: Events, footprint: Footprint, times: Floats, duratio
     if not footprint.masked.any():
         strong = noise.strong & ~noise.strong_dips_at(footprint.flux != 0)
         rest = replace(noise, signals=noise.signals + footprint.flux, strong=strong)
-        return relearn_noise(without_old_lines(rest), events.quiet).with_added(footprint.flux)
+        return relearn_noise(without_old_lines(rest)).with_added(footprint.flux)
     # What was done to these bins and their neighbours was done without knowing of the signal.
-    reach = (
-        int(footprint.masked.sum() / np.count_nonzero(np.diff(footprint.masked, prepend=False)) * 2)
-        + 1
-    )
-    around = np.convolve(footprint.masked, np.ones(2 * reach + 1), "full")[reach:-reach] > 0
+    edges = np.diff(footprint.masked, prepend=False, append=False).nonzero()[0]
+    reach = 2 * np.count_nonzero(footprint.masked) // len(edges) + 1
+    around = np.zeros(len(noise.bins), dtype=bool)
+    around[
+        ranges(np.maximum(edges[::2] - reach, 0), np.minimum(edges[1::2] + reach, len(around)))
+    ] = True
     # A defect beside a few of the transits is real. Beside nearly all, it was the signal.
-    transit = np.diff(around, prepend=False).cumsum() * around
-    doubt = len(np.unique(transit[noise.defect & around])) > 0.7 * len(np.unique(transit[around]))
-    # Nor can a transit pass for a flare that rises higher than it is deep.
-    known = events.quiet.noise.usable & ~footprint.masked
-    rise = noise.flux - np.interp(noise.bins.time, noise.bins.time[known], noise.flux[known])
-    around &= doubt & ~np.isin(
-        transit, transit[noise.defect & (rise > -2 * np.median(rise[footprint.masked]))]
-    )
+    transit = numbered(around)
+    doubt = np.count_nonzero(np.bincount(transit[noise.defect & around])) > 0.7 * transit.max()
     if not doubt and _is_aside(events, times, duration):
         return events
+    defect = noise.defect
+    if doubt:  # but a transit cannot pass for a flare that rises higher than it is deep
+        time, known = noise.bins.time, events.quiet.noise.usable & ~footprint.masked
+        rise = noise.flux - np.interp(time, time[known], noise.flux[known])
+        flares = stretches_at(around, defect & (rise > -2 * median(rise[footprint.masked])))
+        defect = defect & (flares | ~around)
     doubted = replace(
         noise,
         outliers=noise.outliers * ~footprint.masked,
-        defect=noise.defect & ~around,
+        defect=defect,
         strong=noise.strong | footprint.masked,
     )
-    return relearn_noise(
-        without_old_lines(doubted), events.quiet, footprint.masked & ~doubted.defect
-    )
+    return relearn_noise(without_old_lines(doubted), footprint.masked & ~doubted.defect)
 
 
 def _is_aside(events: Events, times: Floats, duration: float) -> bool:
@@ -131,12 +133,12 @@ def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
         strong=noise.strong & ~noise.strong_dips_at(footprint.masked | (footprint.flux != 0)),
     )
     if relearn or (footprint.masked & quiet.noise.usable).sum() > _MARGINS * footprint.masked.sum():
-        return relearn_noise(rest, quiet)
+        return relearn_noise(rest)
     if (rest.removed == noise.removed).all() and (rest.strong == noise.strong).all():
         return events.with_added(-footprint.flux, cut_lines=True)
     if (rest.removed == quiet.noise.removed).all() and not footprint.flux.any():
         return quiet
-    return events_of(rest, quiet)
+    return events_of(rest)
 
 
 def put_back(events: Events, footprint: Footprint) -> Events:

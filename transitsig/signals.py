@@ -166,9 +166,7 @@ def _is_even(posterior: Posterior, detection: Detection) -> bool:
     times = posterior.transit_times(detection.template)
     signal, weight, _, _ = posterior.events.measure(times, detection.ephemeris.duration)
     widened = weight / (1 + weight * (0.1 * detection.depth) ** 2)
-    return (
-        Measurements(ratio(signal, weight), widened, np.ones((len(times), 1))).scatter_sigma() < 3
-    )
+    return Measurements(ratio(signal, weight), widened, np.ones((len(times), 1))).scatter_sigma < 3
 
 
 def _compare(

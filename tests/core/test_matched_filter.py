@@ -135,7 +135,7 @@ def test_a_transit_inside_a_gap_counts_for_nothing():
 def test_tables_that_borrow_from_an_earlier_model_are_those_made_afresh():
     earlier = Events(with_gaps("spotted").noise)
     masked = replace(earlier.noise, removed=earlier.bins.within(np.array([3.0, 10.4, 35.0]), 0.2))
-    fresh, borrowed = Events(masked), Events(masked, earlier=earlier)
+    fresh, borrowed = Events(masked), Events(replace(masked, gap_costs=earlier.noise.gap_costs))
     assert abs(fresh.tables.factors - earlier.tables.factors)[:, 0].max() > 0.5
     assert borrowed.tables.factors == pytest.approx(fresh.tables.factors, abs=0.03)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core.types import unliteral
 
 # Most kernels allocate nothing, so they run without reference counting: it would cost more than
 # the arithmetic in the short inner calls. Infinities keep their meaning.
@@ -21,8 +22,18 @@ _OPTIONS: dict[str, Any] = {
 }
 # Called by kernels only. A subroutine is copied into each caller, which suits the short ones.
 _OPTIONS_INSIDE: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
-routine: Any = njit(**_OPTIONS_INSIDE)
-subroutine: Any = njit(**_OPTIONS_INSIDE, forceinline=True)
+
+
+def _inside(function: Callable[..., Any], **options: Any) -> Any:
+    """Numba would compile a function again for each constant that a caller passes to it."""
+    compiled: Any = njit(**_OPTIONS_INSIDE, **options)(function)
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(tuple(map(unliteral, kinds)), named)
+    return compiled
+
+
+routine: Any = _inside
+subroutine: Any = partial(_inside, forceinline=True)
 
 
 @cache

@@ -63,7 +63,9 @@ def follow_anchors(
     """As `fold`, for periods up to `stop`. `floors` are those of a hit and of a season's anchor."""
     hits[:, 0] = NO_HIT
     for place in singles:
-        _follow(space.work, stretches, 1.0 * place, 1.0 * shortest, 1.0 * stop, floors[0], totals, hits)
+        _follow(
+            space.work, stretches, 1.0 * place, 1.0 * shortest, 1.0 * stop, floors[0], totals, hits
+        )
     for season in range(len(seasons) - 1):
         own = stretches[seasons[season] : seasons[season + 1]]
         length = own[-1, 1] - own[0, 0]

@@ -20,6 +20,7 @@ _LINK = 5  # transits; with fewer, each change of length costs more than the tra
 _PENALTY = 0.6  # in ln likelihood, for each step of change
 _TARGET_SNR = 10.0  # of the whole train, at the fixed depth
 _SHORTEST_PERIOD = 3.0  # closer planets are seldom near a resonance, and their swings are small
+_LEAST_SHARE = 1 / 1500  # of an orbit in transit; chains of a white dwarf would fill the memory
 _LEAST_DUTY = 0.3  # share of the baseline with data: a chain cannot cross years of nothing
 _BAND_RATIO, _OVERLAP = 1.1, 0.012
 _NEAR = 1.04
@@ -34,7 +35,8 @@ def periods_that_wander(posterior: Posterior) -> tuple[float, float]:
     shortest = max(plan.period_min, _SHORTEST_PERIOD)
     if not plan.wandering or events.watched < _LEAST_DUTY * baseline:
         return shortest, 0.0
-    return shortest, min(plan.period_max, events.watched / FEWEST_TRANSITS)
+    brief = (plan.star.central_duration(1.0) / _LEAST_SHARE) ** 1.5
+    return shortest, min(plan.period_max, events.watched / FEWEST_TRANSITS, float(brief))
 
 
 def swinging_templates(

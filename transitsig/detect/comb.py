@@ -23,6 +23,7 @@ from transitsig.noise.spectrum import Spectrum
 _FEWEST_TEETH, _MOST_TEETH = 3, 16
 _STEPS_PER_BIN = 8
 _LINE_WIDTH = 2.5  # bins of the spectrum on each side
+_UNMISTAKABLE = 20.0  # an SNR
 _TRANSIT_LIKE = 12.0  # ln likelihood by which a transit must beat variability of any shape
 
 
@@ -44,9 +45,12 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
         return None
 
     noise, frequency = events.noise, place * unit
+    slack, harmonic = 1 + _LINE_WIDTH / teeth / place, frequency * best.ephemeris.period
+    if best.snr > _UNMISTAKABLE and abs(harmonic - round(harmonic)) < (slack - 1) * harmonic < 0.2:
+        return None  # they are the best peak's own, and the refit will try its fractions
+
     spectra = tuple(_without_comb(each, frequency) for each in noise.spectra)
     trusting = Events(replace(noise, spectra=spectra, outliers=0 * noise.outliers, empirical=False))
-    slack = 1 + _LINE_WIDTH / teeth / place
     shortest = max(1 / frequency / slack, posterior.prior.lowest_period)
     narrow = replace(
         plan,

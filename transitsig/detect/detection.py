@@ -111,8 +111,14 @@ def detect(posterior: Posterior, template: Floats, integrator: Integrator | None
         ln_factor += _ln_shapes(events, posterior.transit_times(template), template[DURATION])
 
     expected = math.exp(min(ln_false_alarms(ln_bayes + ln_factor, energy), 700))
-    if integrator and integrated and (
-        integrator != "grid" or not events.noise.empirical or _MARGINAL[0] < expected < _MARGINAL[1]
+    if (
+        integrator
+        and integrated
+        and (
+            integrator != "grid"
+            or not events.noise.empirical
+            or _MARGINAL[0] < expected < _MARGINAL[1]
+        )
     ):
         ln_bayes = posterior.ln_bayes_factor(template, integrator)
     ln_expected = ln_false_alarms(ln_bayes + ln_factor, energy)

@@ -32,22 +32,17 @@ class EventGrid(NamedTuple):
 def event_grid(posterior: Posterior, duration: float, step: float) -> EventGrid:
     events, problem = posterior.events, posterior.problem
     reach = duration / 2 + problem.jitter.block / 4 * (len(problem.jitter.shifts) > 0)
-    reach += events.series.spacing.max()
+    reach += events.bins.widest
     near = slots_near(events.bins.spans, events.series.origin, np.array([reach]), np.array([step]))
     low, stop = near[0, 0], near[1, 0]
-    slots, out = ranges(low, stop), np.empty((2, (stop - low).sum()), dtype=np.float32)
-    count, largest = _fill(problem, slots, step, duration, events.scratch(duration), out[0], out[1])
-    stretches = np.array([low, stop - 1]).T[stop > low].copy()
+    slots = ranges(low, stop)
+    snr, root = np.empty(len(slots), dtype=np.float32), np.empty(len(slots), dtype=np.float32)
+    filled = _fill(
+        problem, slots, step, duration, events.scratch(duration), snr, root, np.empty_like(snr)
+    )
+    stretches = np.array([(a, b - 1) for a, b in zip(*near[:, 0].tolist(), strict=True) if b > a])
     return EventGrid(
-        float(duration),
-        events.series.origin,
-        step,
-        slots,
-        stretches,
-        out[0],
-        out[1],
-        count,
-        largest,
+        float(duration), events.series.origin, step, slots, stretches, snr, root, *filled
     )
 
 
@@ -60,6 +55,7 @@ def _fill(
     scratch: Scratch,
     snr: Floats,
     root: Floats,
+    gaps: Floats,
 ) -> tuple[float, float]:
     series, empirical = problem.series, len(problem.tails.entries) > 0
     below, upper = locate_duration(problem.tables, duration, scratch.stationary)
@@ -75,17 +71,21 @@ def _fill(
         overlap, information, covered, near_gap = measure_event(
             series, problem.tables, time, duration, below, upper, scratch
         )
-        root[event] = np.sqrt(information)
-        own = overlap / root[event] if information > 0 else 0.0
+        snr[event], root[event], gaps[event] = overlap, information, near_gap
+        count += covered
+        total += information
+    for event in range(len(slots)):
+        root[event] = np.sqrt(root[event])
+        snr[event] /= max(root[event], np.float32(1e-30))
+    for event in range(len(slots)):
+        own = np.float64(snr[event])
         if empirical and abs(own) > _CORE:
+            near_gap = np.float64(gaps[event])
             odds = density(0.0, near_gap, shoulder, glitch) / density(
                 own, near_gap, shoulder, glitch
             )
-            own = np.sign(own) * min(np.sqrt(2 * np.log(odds)), abs(own))
-        snr[event] = own
-        count += covered
-        total += information
-        largest = max(largest, abs(own) * root[event])
+            snr[event] = np.sign(own) * min(np.sqrt(2 * np.log(odds)), abs(own))
+        largest = max(largest, abs(snr[event]) * root[event])
     scale = np.sqrt(count / total)
     for event in range(len(slots)):
         root[event] *= scale

@@ -56,8 +56,8 @@ def _filled_rows(stretches: Integers, period: int, filled: Integers) -> int:
     """List the rows that hold data; return how many."""
     count, last = 0, -1
     for stretch in range(len(stretches)):
-        first = max(stretches[stretch, 0] // period, last + 1)
-        last = max(last, stretches[stretch, 1] // period)
+        first = max(int((stretches[stretch, 0] + 0.5) / period), last + 1)  # quicker than //
+        last = max(last, int((stretches[stretch, 1] + 0.5) / period))
         for row in range(first, last + 1):
             filled[count] = row
             count += 1
@@ -91,7 +91,7 @@ def workspace(length: int, shortest: int, longest: int) -> Workspace:
     space = np.empty(3 * room + 2 * LANES, dtype=np.int16)
     work = space[-space.__array_interface__["data"][0] % (2 * LANES) // 2 :]  # on a cache line
     work[: length + longest + 2 * LANES] = 0
-    stack = np.empty((_MOST_LEVELS, 3), dtype=np.int64)
+    stack = np.empty((_MOST_LEVELS, 4), dtype=np.int64)
     return Workspace(work, room, np.empty(rows, dtype=np.int64), stack, LANES)
 
 
@@ -122,7 +122,9 @@ def fold(
         depth = 0 if count > 1 else -1
         while depth >= 0:
             first, last, visits = stack[depth, 0], stack[depth, 1], stack[depth, 2]
-            middle = _split(filled, first, last)
+            if not visits:
+                stack[depth, 3] = _split(filled, first, last)
+            middle = stack[depth, 3]
             if visits == 0 and middle > first:
                 stack[depth, 2] = 1
                 depth += 1

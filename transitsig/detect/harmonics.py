@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
+from transitsig.core.arrays import Floats, median
 from transitsig.core.compiled import kernel
 from transitsig.core.transit import Ephemeris
 from transitsig.core.vectors import dot
@@ -51,7 +51,7 @@ def against_variability(
     power = events.power_at(_NUMBERS / period, duration)
     # Folding into bins lets this share of the quietest frequencies' power through.
     spectrum = events.noise.spectra[events.main_group]
-    leaked = len(events.bins) * spectrum.toeplitz[spectrum.order]
+    leaked = len(events.bins) * spectrum.diagonal
     harmonics = np.empty((3, _HARMONICS))
     _harmonics(
         events.series.time, 1 / period, data, model, information, power, leaked,
@@ -112,7 +112,7 @@ def plain_eclipse(events: Events, ephemeris: Ephemeris) -> float:
     slot, flux = np.rint(phase * _SLOTS).astype(np.intp) % _SLOTS, events.noise.flux[seen]
     counts = np.bincount(slot, minlength=_SLOTS)
     fold = np.bincount(slot, flux, _SLOTS) / np.maximum(counts, 1)
-    level = np.median(fold[slot])
+    level = median(fold[slot])
     dip = level - fold[[-1, 0, 1]].min()
     rise = max(fold.max() - level, 2 * (flux - fold[slot]).std())
     return float(dip) if dip > _LOPSIDED * rise else 0.0

@@ -84,7 +84,7 @@ class Posterior:
             return templates, Trains(*out.T)
         shortest = max(templates[:, PERIOD].min(), events.series.step)
         longest = max(templates[:, DURATION].max(), events.tables.durations[-1])
-        most = int(1.1 * len(events.bins) * events.series.spacing.max() / shortest)
+        most = int(1.1 * len(events.bins) * events.bins.widest / shortest)
         most += 4 * len(events.bins.spans) + 8
 
         def work(first: int, stop: int) -> None:

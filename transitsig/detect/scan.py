@@ -98,7 +98,10 @@ class Folding:
     """The jobs that cover all periods up to the longest, and the grids of those that have run."""
 
     def __init__(
-        self, posterior: Posterior, longest: float, progress: Callable[[float], None] = lambda _: None
+        self,
+        posterior: Posterior,
+        longest: float,
+        progress: Callable[[float], None] = lambda _: None,
     ) -> None:
         self.jobs = sorted(_jobs(posterior, longest), key=lambda job: -job.templates)
         self.grids: dict[tuple[float, float], EventGrid] = {}
@@ -136,13 +139,17 @@ class Folding:
             grid, np.array(edges), workspace(grid.slots[-1] + 1, edges[0], edges[-1]),
             posterior.prior, posterior.events.tables.durations[0], self._threshold, found,
         )  # fmt: skip
-        if job.templates > _COSTLY and not (ln_slice or posterior.as_in_paper):  # so it has one band
+        if job.templates > _COSTLY and not (
+            ln_slice or posterior.as_in_paper
+        ):  # so it has one band
             transits = grid.events / edges[0]
             seasons = seasons_of(grid) if transits > FEW_TRANSITS else grid.slots[:0]
             if transits <= FEW_TRANSITS or len(seasons):
                 lines = np.empty((int(grid.slots[-1] * math.log(edges[1] / edges[0])) + 1, 5))
                 totals = np.empty(_LINES_AT_ONCE, dtype=np.int32)
-                _follow_band(*given, strongest_events(grid, seasons, edges[1]), seasons, lines, totals)
+                _follow_band(
+                    *given, strongest_events(grid, seasons, edges[1]), seasons, lines, totals
+                )
                 return found
         _fold_bands(*given, ln_slice > 0)
         return found

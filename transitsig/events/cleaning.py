@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, running_total
+from transitsig.core.arrays import Booleans, Floats, numbered, running_total
 from transitsig.core.errors import InputError
 from transitsig.events.lone import strong_snr
 from transitsig.events.matched_filter import Events
@@ -58,22 +58,17 @@ def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: boo
         surprise = (quiet.flux - quiet.precision.fill(quiet.flux)) * noise.precision.weigh(
             quiet.flux
         )
-        dip = np.diff(deep, prepend=False).cumsum() * deep
+        dip = numbered(deep)
         unforeseen = np.bincount(dip, surprise) > _SURPRISE * np.bincount(dip) + _DEFECT_CHI2
         return relearn_noise(replace(noise, strong=deep & unforeseen[dip]))
     return relearn_noise(first_guess(runs, nowhere))
 
 
-def relearn_noise(
-    noise: Noise, earlier: Events | None = None, trusted: Booleans | None = None
-) -> Events:
-    """Learn it again, starting from what is known. No defect is sought in `trusted` bins.
-
-    Without `earlier` tables, the new ones follow from the learned noise alone.
-    """
+def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
+    """Learn it again, starting from what is known. No defect is sought in `trusted` bins."""
     removed = noise.removed
     trusted = np.zeros_like(removed) if trusted is None else trusted
-    quiet = Events(settle(noise.without_strong()), earlier=earlier)
+    quiet = Events(settle(noise.without_strong()))
     for _ in range(_MOST_ROUNDS):
         before = quiet.noise
         defect, strong = _judge(quiet, _EARLY_MARGIN)
@@ -93,7 +88,7 @@ def relearn_noise(
             _LEAST_LEFT * (noise.bins.observed & ~removed).sum(), FEWEST_BINS
         ):
             break
-        quiet = Events(settle(noise, fresh_outliers=False), earlier=earlier and quiet)
+        quiet = Events(settle(noise, fresh_outliers=False))
         settled = change_of(before.spectra, quiet.noise.spectra) < SETTLED
         if settled and abs(quiet.entries.snr).max() < 1.3 * strong_snr(noise):
             break
@@ -108,11 +103,7 @@ def relearn_noise(
         if not (dropouts & noise.usable).any():
             break
         events = Events(replace(noise, defect=noise.defect | dropouts), quiet)
-    return (
-        events
-        if events.noise.defect is quiet.noise.defect
-        else events_of(events.noise, earlier and quiet)
-    )
+    return events if events.noise.defect is quiet.noise.defect else events_of(events.noise)
 
 
 def without_old_lines(noise: Noise) -> Noise:
@@ -124,11 +115,11 @@ def without_old_lines(noise: Noise) -> Noise:
     )
 
 
-def events_of(noise: Noise, earlier: Events | None = None) -> Events:
+def events_of(noise: Noise) -> Events:
     """The event tables of a noise model that is already learned."""
     if not (noise.strong & ~noise.removed).any():
-        return Events(noise, earlier=earlier)
-    return Events(noise, Events(noise.without_strong(), earlier=earlier))
+        return Events(noise)
+    return Events(noise, Events(noise.without_strong()))
 
 
 def _judge(

@@ -4,6 +4,7 @@ A defect is a jump that decays forward or backward in time: a dropout, a step, a
 beside a gap.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -55,13 +56,18 @@ class LoneEvents(NamedTuple):
         return self.transit_chi2 - self.defect_chi2
 
 
+_NONE = LoneEvents(*np.empty((len(LoneEvents._fields), 0)))
+
+
 def strong_snr(noise: Noise) -> float:
     """A level that Gaussian noise reaches on about one star in fifty."""
-    return float(np.sqrt(2 * np.log(len(noise.bins))) + 0.8)
+    return math.sqrt(2 * math.log(len(noise.bins))) + 0.8
 
 
 def find_lone_events(noise: Noise, series: Series, tables: Tables, entries: Entries) -> LoneEvents:
     notable = (abs(entries.snr) > _NOTABLE_SNR).nonzero()[0]
+    if not len(notable):
+        return _NONE
     notable = notable[np.argsort(-abs(entries.snr[notable]), kind="stable")]
     table = entries.first.searchsorted(notable, "right") - 1
     times = series.origin + (entries.place[notable] - tables.offsets[table]) * tables.steps[table]
@@ -84,7 +90,7 @@ def shapes_at(
         size = max(int(3 * tables.durations[-1] / series.step), _DECAYS_MODELLED * _LONGEST_DECAY)
         scratch = Scratch(np.empty(int(size) + 8), np.empty(len(noise.spectra)))
         count = _examine(
-            series, tables, noise.precision.layout, noise.runs.nearby(), times, durations, snr,
+            series, tables, noise.precision.layout, noise.runs.nearby(len(scratch.model)), times, durations, snr,
             ringing, np.zeros(len(noise.bins) + 1), scratch, out,
         )  # fmt: skip
     return LoneEvents(*out[:count].T)

@@ -26,8 +26,7 @@ from transitsig.events.tails import Tails, learn_tails
 from transitsig.events.variance import copy_variance, learn_variance
 from transitsig.noise.learning import change_of
 from transitsig.noise.lines import coherent_part
-from transitsig.noise.model import Noise
-from transitsig.noise.spectrum import Spectrum
+from transitsig.noise.model import GapCosts, Noise
 
 _SIMILAR = 0.3  # change of ln(power) under which gaps cost the same share of D
 
@@ -36,14 +35,11 @@ class Events:
     """The event tables of one noise model.
 
     With `quiet`, the same data without their strong dips, what is learned from the tables is
-    taken from there: so a dip can be searched without becoming part of the noise. An `earlier`
-    model of the same bins only saves time.
+    taken from there: so a dip can be searched without becoming part of the noise.
     """
 
-    def __init__(
-        self, noise: Noise, quiet: Events | None = None, earlier: Events | None = None
-    ) -> None:
-        self.noise, self.bins, self._quiet = noise, noise.bins, quiet
+    def __init__(self, noise: Noise, quiet: Events | None = None) -> None:
+        self.bins, self._quiet = noise.bins, quiet
         bins, weighted = noise.bins, noise.precision.weigh(noise.flux)
         self.lines: Floats = quiet.lines if quiet else coherent_part(noise, weighted)
         self.fishers: list[Fisher] = quiet.fishers if quiet else [
@@ -61,13 +57,13 @@ class Events:
         stationary = np.array(
             [np.ravel([each.stationary, each.halfway], "F") for each in self.fishers]
         )
+        known = quiet.noise.gap_costs if quiet else noise.gap_costs
+        if known and not quiet and change_of(known.spectra, noise.spectra) > _SIMILAR:
+            known = None
         self.tables: Tables
-        if earlier and change_of(earlier._gap_spectra, noise.spectra) > _SIMILAR:
-            earlier = None
-        source = quiet or earlier
-        self._gap_spectra: tuple[Spectrum, ...] = source._gap_spectra if source else noise.spectra
-        similar = (source.noise, source.tables) if source else None
-        self.tables, self.entries = tabulate(noise, self.series, stationary, similar)
+        self.tables, self.entries, left = tabulate(noise, self.series, stationary, known)
+        own = GapCosts(known.spectra if known else noise.spectra, noise.usable, left)
+        self.noise: Noise = noise.with_gap_costs(known if quiet else own)
         if quiet:
             copy_variance(quiet.tables, self.tables, self.entries)
         elif noise.empirical:
@@ -179,9 +175,9 @@ class Events:
     def power_at(self, frequency: Floats, duration: float) -> Floats:
         """|Σ C⁻¹x exp(2πi f t)|² as noise makes it, on average; zero beyond the Nyquist limit."""
         weight = self.inverse_variance(duration) * self.series.usable
-        counts = np.bincount(self.bins.group, weight, len(self.fishers))
+        counts = np.bincount(self.bins.group, weight, len(self.fishers)).tolist()
         # A variance that changes within a day mixes frequencies that far apart.
-        mixed = weight @ weight * np.count_nonzero(weight) / counts.sum() ** 2 - 1
+        mixed = weight @ weight * np.count_nonzero(self.noise.usable) / sum(counts) ** 2 - 1
         power = np.zeros(len(frequency))
         for count, spectrum in zip(counts, self.noise.spectra, strict=True):
             for shift, share in ((0, count), (1, count * mixed)):

@@ -31,7 +31,7 @@ from transitsig.events.kernels import (
     exposed_template,
 )
 from transitsig.noise.bins import LONGEST_BRIDGED_GAP
-from transitsig.noise.model import Noise
+from transitsig.noise.model import GapCosts, Noise
 from transitsig.noise.precision_kernels import (
     CORNER,
     LAG_ZERO,
@@ -80,15 +80,15 @@ def slots_near(spans: Floats, origin: float, reach: Floats, steps: Floats) -> In
 
 
 def tabulate(
-    noise: Noise, series: Series, stationary: Floats, similar: tuple[Noise, Tables] | None
-) -> tuple[Tables, Entries]:
-    """With a variance of 1 everywhere. `stationary` is D / Σm² as in `Tables`.
+    noise: Noise, series: Series, stationary: Floats, known: GapCosts | None
+) -> tuple[Tables, Entries, Floats]:
+    """With a variance of 1 everywhere; and what the gaps leave of D at each entry.
 
-    Wherever the gaps are as in a `similar` noise model, what they leave of D is taken from there.
+    That is taken as `known` wherever the gaps are the same. `stationary` is D / Σm² as in `Tables`.
     """
     durations, precision = noise.durations, noise.precision
     steps = np.maximum(durations / 2, 1.0937 * series.step)
-    reach = DURATION_RATIO / 2 * durations + series.spacing.max()
+    reach = DURATION_RATIO / 2 * durations + noise.bins.widest
     low, high = slots_near(noise.bins.spans, series.origin, reach, steps)
     offsets = running_total(high[:, -1])
     place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())
@@ -99,25 +99,24 @@ def tabulate(
         running_total((high - low).sum(axis=1)), place, *np.empty((2, len(place)), np.float32)
     )
     # In white noise D is just the sum over the bins that have data.
-    white = np.array([[spectrum.toeplitz[spectrum.order]] for spectrum in noise.spectra])
+    white = np.array([[spectrum.diagonal] for spectrum in noise.spectra])
     redness = abs(1 - stationary[:, ::2] / white).max(axis=0)
     weighty = 2 * _TOLERANCE * (1 + durations / series.step) / (redness + 1e-9)
-    changes, known = place[:0], factors
-    if similar:
-        changes, known = (noise.usable != similar[0].usable).nonzero()[0], similar[1].factors
+    changes = (noise.usable != known.usable).nonzero()[0] if known else place[:0]
+    left = np.ones(len(place), dtype=np.float32)
     workers = thread_count() if len(place) > 50_000 else 1
     size = int(2 * durations[-1] / series.step) + 8
     reach = 2 * max(spectrum.order for spectrum in noise.spectra)
 
     def work(worker: int) -> None:
         _tabulate(
-            series, precision.layout, noise.runs.nearby(), tables, entries, worker, workers,
-            noise.bins.span_edges, noise.runs.holes, weighty, similar is not None, changes, known,
+            series, precision.layout, noise.runs.nearby(size), tables, entries, worker, workers,
+            noise.bins.span_edges, noise.runs.holes, weighty, changes, known.left if known else left[:0], left,
             np.empty((6, size + reach)), np.empty(len(place), dtype=np.int32),
         )  # fmt: skip
 
     list(in_parallel(work, range(workers))) if workers > 1 else work(0)
-    return tables, entries
+    return tables, entries, left
 
 
 @kernel
@@ -132,9 +131,9 @@ def _tabulate(
     span_edges: Integers,
     holes: Holes,
     weighty: Floats,
-    similar: bool,
     changes: Integers,
     known: Floats,
+    each_left: Floats,
     models: Floats,
     halves: Integers,
 ) -> None:
@@ -151,9 +150,14 @@ def _tabulate(
             low, high, begin = span_edges[span], span_edges[span + 1], done
             if series.group[low] != group:
                 group, answered = series.group[low], -1
-                unit, spacing = np.exp(tables.ln_stationary[group, 2 * table]), series.spacing[group]
+                unit, spacing = (
+                    np.exp(tables.ln_stationary[group, 2 * table]),
+                    series.spacing[group],
+                )
                 size = _two_templates(duration, spacing, series.exposure[group], models)
-            done = _filter(series, tables, entries, table, low, high, begin, size, unit, models, halves)
+            done = _filter(
+                series, tables, entries, table, low, high, begin, size, unit, models, halves
+            )
 
             clear_up_to = -size
             for entry in range(begin, done):
@@ -183,17 +187,25 @@ def _tabulate(
                 next_gap = gaps[gap] if gap < len(gaps) else high
                 next_hole = holes.low[hole] if hole < len(holes.low) else high
                 felt = next_hole < end and (next_gap < end + size or calm <= 0)
-                at_edge, run = _near_edge(layout, first, end, _TOLERANCE * unit), layout.run_of[first]
+                at_edge, run = (
+                    _near_edge(layout, first, end, _TOLERANCE * unit),
+                    layout.run_of[first],
+                )
                 order = runs[run, ORDER]
                 if count == size and not at_edge:
                     clear_up_to = min(next_gap, next_hole, runs[run, STOP] - order)
 
                 place, left, calm = entries.place[entry], 1.0, calm - 1
-                if similar and (change == len(changes) or changes[change] >= end + LONGEST_BRIDGED_GAP):
-                    left = known[place, GAP_FACTOR]
+                if len(known) and (
+                    change == len(changes) or changes[change] >= end + LONGEST_BRIDGED_GAP
+                ):
+                    left = known[entry]
                 elif felt or at_edge:
                     answer = models[4 + shape, :0]
-                    if not at_edge and runs[run, START] + order <= start <= runs[run, STOP] - order - size:
+                    if (
+                        not at_edge
+                        and runs[run, START] + order <= start <= runs[run, STOP] - order - size
+                    ):
                         if answered != runs[run, LAG_ZERO]:
                             answered = runs[run, LAG_ZERO]
                             _two_answers(layout.entries, answered, order, size, models)
@@ -202,7 +214,7 @@ def _tabulate(
                     exact = local_information(layout, nearby, first, end, model, answer)
                     left = max(exact / (square * unit), 1e-3)
                     calm = _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
-                factors[place, GAP_FACTOR] = left
+                factors[place, GAP_FACTOR] = each_left[entry] = left
                 entries.snr[entry] *= np.sqrt(models[2 + shape, size] / (square * left))
 
 
@@ -225,7 +237,10 @@ def _filter(
     Returns where they end. `halves` gets twice the first bin of each template, plus its shape.
     """
     duration, step = tables.durations[table], tables.steps[table]
-    spacing, origin = series.spacing[series.group[low]], series.origin - tables.offsets[table] * step
+    spacing, origin = (
+        series.spacing[series.group[low]],
+        series.origin - tables.offsets[table] * step,
+    )
     limit = (series.time[high - 1] + series.time[high]) / 2 if high < len(series.time) else np.inf
     # Three short loops, because the processor overlaps their turns, and not those of one long one.
     stop, rate = begin, 2 / spacing

@@ -16,6 +16,7 @@ from transitsig.fit.outliers import find_outliers
 from transitsig.fit.profile import Profiles
 
 _PHASES = 40  # in one duration
+_PAIRS = np.triu_indices(4)
 _TIME_STEP = 0.01  # durations, for slopes
 
 
@@ -78,7 +79,9 @@ class Neighbourhood:
         white = np.bincount(phases, self.exposure)
         white *= exact[2, 2] / max(self.basis[2] ** 2 @ self.exposure, 1e-300)
         gram = (basis * white) @ basis.T
-        project = np.linalg.pinv(gram, rcond=1e-10, hermitian=True) @ (basis * white)
+        values, axes = np.linalg.eigh(gram)
+        inverse = (values > 1e-10 * values[-1]) / np.maximum(values, 1e-300)
+        project = (axes * inverse) @ axes.T @ (basis * white)
         values, axes = np.linalg.eigh(exact - lost_curvature)
         exact = (axes * np.maximum(values, 0)) @ axes.T
         return Folded(
@@ -150,7 +153,7 @@ def _curvature(
     place, size = bins - first[transit], np.linalg.norm(basis, axis=1) + 1e-30
     windows = np.zeros((count, 4, place.max() + 1))
     windows[transit, :, place] = basis.T / size
-    row, column = np.triu_indices(4)
+    row, column = _PAIRS
     sums = windows[:, row] + windows[:, column]
     squares = events.information(first.repeat(len(row)), sums.reshape(-1, sums.shape[2]), duration)
     squares = squares.reshape(count, -1).T

@@ -1,11 +1,12 @@
 """One measurement for each transit, such as its depth or delay, and how well they agree."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats, median
 
 # Scatter beyond the errors, as a fraction of the depth or duration, and its prior probability.
 # Most planets have none to speak of; spots, dilution and other planets give a long tail.
@@ -22,20 +23,20 @@ class Measurements:
     weight: Floats  # 1 / error²; zero where the data say nothing
     design: Floats  # (transits, k): the model that the values should follow
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return float(self.values @ self.weight / self.weight.sum()) if self.weight.any() else np.nan
 
-    @property
+    @cached_property
     def error(self) -> float:
         return float(self.weight.sum() ** -0.5) if self.weight.any() else np.nan
 
     @property
     def snr(self) -> float:
         """Of the mean. Zero without data."""
-        return self.mean / self.error if self.weight.any() else 0.0
+        return self.mean / self.error if self.error > 0 else 0.0
 
-    @property
+    @cached_property
     def each_snr(self) -> Floats:
         return self.values * np.sqrt(self.weight)
 
@@ -45,6 +46,7 @@ class Measurements:
     def without_strongest(self) -> Measurements:
         return self.only(np.arange(len(self.values)) != self.each_snr.argmax())
 
+    @cached_property
     def scatter_sigma(self) -> float:
         """Significance of the scatter about the model (Wilson and Hilferty's form of χ²)."""
         freedom = self._freedom
@@ -57,7 +59,7 @@ class Measurements:
 
     def widened(self) -> Measurements:
         """With errors that account for the scatter, if that is significant."""
-        if self.scatter_sigma() < _REAL_SCATTER_SIGMA:
+        if self.scatter_sigma < _REAL_SCATTER_SIGMA:
             return self
         weights = self._weights_with(np.geomspace(0.03, 1e3, 60) / np.sqrt(self.weight.max()))
         chi2 = _regress(self.values, weights, self.design)[2]
@@ -69,9 +71,9 @@ class Measurements:
         members = [known & group, known & ~group]
         if min(map(np.count_nonzero, members)) < _FEWEST_TO_OUTVOTE:
             return self
-        typical = np.where(group, *(np.median(self.values[each]) for each in members))
+        typical = np.where(group, *(median(self.values[each]) for each in members))
         sigma = abs(self.values - typical) * np.sqrt(self.weight)
-        if sigma.max() < _OUTLIER_SIGMA * max(1.48 * np.median(sigma[known]), 1):
+        if sigma.max() < _OUTLIER_SIGMA * max(1.48 * median(sigma[known]), 1):
             return self
         return self.only(np.arange(len(sigma)) != sigma.argmax())
 

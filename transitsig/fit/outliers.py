@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transitsig.core.arrays import Floats, Integers
+from transitsig.core.arrays import Floats, Integers, median
 from transitsig.events.matched_filter import Events
 
 _OUTLIER_SIGMA = 4.0
@@ -23,14 +23,14 @@ def find_outliers(
     `residual` is C⁻¹ (data − model − known outliers). `leeway` is how far the model may be off.
     """
     noise = events.noise
-    diagonal = np.array([spectrum.toeplitz[spectrum.order] for spectrum in noise.spectra])
+    diagonal = np.array([spectrum.diagonal for spectrum in noise.spectra])
     white = np.array([spectrum.white for spectrum in noise.spectra])
     group = noise.bins.group[bins]
     weight = 1 / (1 / diagonal[group] + white[group] * noise.bins.excess[bins])
     weight *= events.inverse_variance(duration)[bins]
     excess = known + residual / weight
     sigma = abs(excess) * np.sqrt(weight)
-    sigma /= np.hypot(max(1.48 * np.median(sigma), 1), leeway * np.sqrt(weight))
+    sigma /= np.hypot(max(1.48 * median(sigma), 1), leeway * np.sqrt(weight))
     signed = np.concatenate([[0], np.sign(excess) * sigma, [0]])
     neighbours = np.array([signed[:-2], signed[2:]]) * np.sign(excess)
     # In red noise an outlier drags its neighbours the other way; they are not at fault.

@@ -1,7 +1,8 @@
 """Limb-darkened transit profiles, many at a time, in the coordinates that the fit moves in."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from exoplanet_core.core import get_cl
@@ -11,6 +12,7 @@ from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel
 
 _STEP = 1e-3
+_STEPS = _STEP * np.eye(4, 3, k=-1)[:, None]
 _INTERVALS = 40
 # Times from mid-transit over half the duration, crowded toward the last contact.
 _KNOTS = 1 - np.linspace(1, 0, _INTERVALS + 1) ** 2
@@ -18,9 +20,13 @@ _WIDTHS = np.diff(_KNOTS)
 
 
 @lru_cache(maxsize=8)
-def _laws(u2: float) -> list[Floats]:
-    """get_cl is a ratio of terms linear in u1, so two calls give it for every u1."""
-    return [get_cl(u1, u2) * (1 - u1 / 3 - u2 / 6) for u1 in (0.0, 1.0)]
+def _law(u2: float) -> Floats:
+    """(3, 2): the weights of exoplanet-core's solutions at u1 = 0, and their change with u1.
+
+    They are those of get_cl, before it divides by the star's whole light.
+    """
+    at_0, at_1 = (get_cl(u1, u2) * (1 - u1 / 3 - u2 / 6) for u1 in (0.0, 1.0))
+    return np.column_stack([at_0, at_1 - at_0])
 
 
 @dataclass(frozen=True)
@@ -36,11 +42,11 @@ class Profiles:
     parameters: Floats  # (profiles, 3)
     limb_darkening: tuple[float, float]  # the star's. The data constrain u1; u2 is held there
 
-    @property
+    @cached_property
     def radius_ratio(self) -> Floats:
         return np.exp(self.parameters[:, 0]) + np.maximum(self.impact - 1, 0)
 
-    @property
+    @cached_property
     def duration(self) -> Floats:
         return np.exp(self.parameters[:, 1])
 
@@ -48,75 +54,112 @@ class Profiles:
     def u1(self) -> Floats:
         return self.parameters[:, 2]
 
-    @property
+    @cached_property
     def orbit_size(self) -> Floats:
-        angle = np.pi * self.duration / self.period
-        return np.sqrt(self.impact**2 + self._chord_squared / np.sin(angle) ** 2)
+        chord_squared = (1 + self.radius_ratio) ** 2 - self.impact**2
+        angle = np.pi / self.period * self.duration
+        return np.sqrt(self.impact**2 + chord_squared / np.sin(angle) ** 2)
 
-    @property
+    @cached_property
     def depth(self) -> Floats:
-        return self._blocked_at(self.impact[:, None], self.radius_ratio)[:, 0]
+        plain, darkened = self._light(_KNOTS[:1])[:, 0].T
+        return 1 - (plain + self.u1 * darkened) / (1 - self.limb_darkening[1] / 6 - self.u1 / 3)
 
     @property
     def mean_depth(self) -> Floats:
         """Average from first to last contact."""
-        return np.trapezoid(self._blocked(_KNOTS), _KNOTS)
+        longest = self.duration.max(keepdims=True)
+        return -self.flux(np.zeros(1), longest)[:, 0] * longest / self.duration
 
     def one(self, index: int) -> Profiles:
         return replace(self, impact=self.impact[[index]], parameters=self.parameters[[index]])
 
+    def with_depth(self, depth: float, rounds: int) -> Profiles:
+        """Each round comes nearer, as depth goes as the overlap to a power between 1.5 and 2.5."""
+        profiles = self
+        for _ in range(rounds):
+            parameters = profiles.parameters.copy()
+            parameters[:, 0] += np.log(depth / profiles.depth) / 2
+            profiles = Profiles(self.period, self.impact, parameters, self.limb_darkening)
+        return profiles
+
     def with_neighbours(self) -> Profiles:
         """These profiles, then each with a small step in every parameter: see `differences`."""
-        steps = _STEP * np.eye(4, 3, k=-1)
-        parameters = (self.parameters + steps[:, None]).reshape(-1, 3)
-        return replace(self, impact=np.tile(self.impact, 4), parameters=parameters)
+        parameters = (self.parameters + _STEPS).reshape(-1, 3)
+        return replace(self, impact=np.concatenate([self.impact] * 4), parameters=parameters)
 
     def flux(self, offset: Floats, exposure: Floats) -> Floats:
         """(profiles, offsets): change of flux averaged over each exposure, negative in transit."""
-        flux = np.empty((len(self.impact), len(offset)))
-        _exposed(
-            self._blocked(_KNOTS), self.duration / 2, offset, exposure, np.empty(len(_KNOTS)), flux
-        )
+        return self._flux(self._at_knots, offset, exposure)
+
+    def flux_of_neighbours(self, offset: Floats, exposure: Floats) -> Floats:
+        """That of `with_neighbours`. Only a step in the overlap changes the geometry."""
+        near, count = self.with_neighbours(), len(self.impact)
+        light = near._light(_KNOTS, 2 * count)
+        return near._flux(np.concatenate([light, light[:count], light[:count]]), offset, exposure)
+
+    @cached_property
+    def _at_knots(self) -> Floats:
+        return self._light(_KNOTS)
+
+    def _flux(self, light: Floats, offset: Floats, exposure: Floats) -> Floats:
+        flux, work = np.empty((len(light), len(offset))), np.empty((2, len(_KNOTS)))
+        _exposed(light, self.parameters, self.limb_darkening[1], offset, exposure, work, flux)
         return flux
 
-    @property
-    def _chord_squared(self) -> Floats:
-        return (1 + self.radius_ratio) ** 2 - self.impact**2
+    def _light(self, position: Floats, count: int | None = None) -> Floats:
+        """(profiles, positions, 2): the star's visible light at u1 = 0, and its change with u1."""
+        places = np.empty((2, count or len(self.impact), len(position)))
+        _place(self.period, self.impact, self.parameters, position, places)
+        solutions = quad_solution_vector(places[0], places[1]).reshape(-1, 3)
+        return (solutions @ _law(self.limb_darkening[1])).reshape(-1, len(position), 2)
 
-    def _blocked(self, position: Floats) -> Floats:
-        angle = np.pi * self.duration[:, None] / self.period
-        along = self._chord_squared[:, None] * (np.sin(position * angle) / np.sin(angle)) ** 2
-        return self._blocked_at(np.sqrt(self.impact[:, None] ** 2 + along), self.radius_ratio)
 
-    def _blocked_at(self, separation: Floats, radius_ratio: Floats) -> Floats:
-        # exoplanet-core is far off one rounding error below separation = ratio: step aside.
-        separation = separation + 1e-12
-        ratio = radius_ratio.repeat(separation.shape[1]).reshape(separation.shape)
-        u1, u2 = self.u1[:, None], self.limb_darkening[1]
-        at_0, at_1 = _laws(u2)
-        law = (at_0 + u1 * (at_1 - at_0)) / (1 - u1 / 3 - u2 / 6)
-        return 1 - (quad_solution_vector(separation, ratio) @ law[:, :, None])[..., 0]
+@kernel
+def _place(
+    period: float, impact: Floats, parameters: Floats, position: Floats, out: Floats
+) -> None:
+    """The planet's separation from the star's centre, and its radius, at each position."""
+    for profile in range(out.shape[1]):
+        ratio = np.exp(parameters[profile, 0]) + max(impact[profile] - 1, 0.0)
+        angle = np.pi * np.exp(parameters[profile, 1]) / period
+        reach = ((1 + ratio) ** 2 - impact[profile] ** 2) / np.sin(angle) ** 2
+        for place in range(len(position)):
+            along = reach * np.sin(position[place] * angle) ** 2
+            # exoplanet-core is far off one rounding error below separation = ratio: step aside.
+            out[0, profile, place] = np.sqrt(impact[profile] ** 2 + along) + 1e-12
+            out[1, profile, place] = ratio
 
 
 @kernel
 def _exposed(
-    blocked: Floats, half: Floats, offset: Floats, exposure: Floats, area: Floats, flux: Floats
+    light: Floats,
+    parameters: Floats,
+    u2: float,
+    offset: Floats,
+    exposure: Floats,
+    work: Floats,
+    flux: Floats,
 ) -> None:
     """Average profiles that are straight between the knots over each exposure."""
-    for profile in range(len(half)):
-        own, area[0] = blocked[profile], 0.0
+    own, area = work[0], work[1]
+    for profile in range(len(light)):
+        half, u1, area[0] = np.exp(parameters[profile, 1]) / 2, parameters[profile, 2], 0.0
+        for knot in range(_INTERVALS + 1):
+            visible = light[profile, knot, 0] + u1 * light[profile, knot, 1]
+            own[knot] = 1 - visible / (1 - u1 / 3 - u2 / 6)
         for knot in range(_INTERVALS):
             area[knot + 1] = area[knot] + (own[knot] + own[knot + 1]) * _WIDTHS[knot] / 2
         for point in range(len(offset)):
             total = 0.0
             for side in (-0.5, 0.5):
                 edge = offset[point] + side * exposure[point]
-                position = min(abs(edge) / half[profile], 1.0)
+                position = min(abs(edge) / half, 1.0)
                 knot = min(int(_INTERVALS * (1 - np.sqrt(1 - position))), _INTERVALS - 1)
                 rest = position - _KNOTS[knot]
                 mean = own[knot] + (own[knot + 1] - own[knot]) / _WIDTHS[knot] * rest / 2
                 total -= 2 * side * np.sign(edge) * (area[knot] + rest * mean)
-            flux[profile, point] = total * half[profile] / exposure[point]
+            flux[profile, point] = total * half / exposure[point]
 
 
 def differences(values: Floats) -> tuple[Floats, Floats]:
@@ -127,18 +170,22 @@ def differences(values: Floats) -> tuple[Floats, Floats]:
 
 def lookalikes(impact: Floats, model: Profiles) -> Profiles:
     """Profiles at other impact parameters with the depth and area of one model."""
-    depth = model.depth[0]
-    parameters = np.tile(model.parameters[0], (len(impact), 1))
-    parameters[:, 0] = np.log(depth) / 2
-    profiles = replace(model, impact=impact, parameters=parameters)
-    for _ in range(4):  # depth goes as the overlap to a power between 1.5 and 2.5
-        parameters[:, 0] += np.log(depth / profiles.depth) / 2
+    parameters = model.parameters.repeat(len(impact), axis=0)
+    parameters[:, 0] = np.log(model.depth[0]) / 2
+    profiles = replace(model, impact=impact, parameters=parameters).with_depth(model.depth[0], 4)
+    parameters = profiles.parameters.copy()
     parameters[:, 1] += np.log(model.mean_depth / profiles.mean_depth)
-    return bounded(profiles)
+    return bounded(replace(profiles, parameters=parameters))
+
+
+def limits_of(profiles: Profiles) -> Floats:
+    """The least and most of each parameter: the geometry exists, and the limb is dark but shines."""
+    highest = [math.log(1.2), math.log(0.45 * profiles.period), 1 - profiles.limb_darkening[1]]
+    return np.array([[math.log(1e-4), math.log(1e-3), 0.0], highest])
 
 
 def bounded(profiles: Profiles) -> Profiles:
-    """Keep the parameters where the geometry exists and the limb is neither bright nor negative."""
-    lowest = [np.log(1e-4), np.log(1e-3), 0.0]
-    highest = [np.log(1.2), np.log(0.45 * profiles.period), 1 - profiles.limb_darkening[1]]
-    return replace(profiles, parameters=np.clip(profiles.parameters, lowest, highest))
+    lowest, highest = limits_of(profiles)
+    return replace(
+        profiles, parameters=np.minimum(np.maximum(profiles.parameters, lowest), highest)
+    )

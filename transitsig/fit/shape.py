@@ -11,16 +11,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from transitsig.core.arrays import Floats
+from transitsig.core.compiled import kernel
+from transitsig.core.vectors import dot
 from transitsig.fit.likelihood import Folded
-from transitsig.fit.profile import Profiles, bounded, differences, lookalikes
+from transitsig.fit.profile import Profiles, bounded, differences, limits_of, lookalikes
 
 # Widths of the priors. The first two only keep a fit to noise from running away.
 _PRIOR_WEIGHT = np.array([2.0, 1.0, 0.13]) ** -2
+_PRIOR_CURVATURE = np.diag(_PRIOR_WEIGHT)
 _LARGEST_STEP = np.array([0.5, 0.3, 0.2])
 _NODES = 16
 _MOST_ZOOMS = 3
 _MOST_STEPS = 6
 _NEGLIGIBLE = 7.0  # ln posterior below the peak
+_EDGES = np.linspace(0, _NODES - 1, 20 * _NODES)
+_MIDDLES = (_EDGES[1:] + _EDGES[:-1]) / 2
 _QUANTILES = (np.arange(100) + 0.5) / 100
 
 
@@ -40,10 +45,7 @@ class ShapePosterior:
         parameters = np.array([[self.at_draws(row)[middle] for row in self.nodes.parameters.T]])
         between = replace(self.nodes, impact=impact, parameters=parameters)
         # The overlap bends sharply where orbits begin to graze; the depth is smooth.
-        depth = self.at_draws(self.nodes.depth)[middle]
-        for _ in range(3):
-            parameters[0, 0] += np.log(depth / between.depth[0]) / 2
-        return bounded(between)
+        return bounded(between.with_depth(self.at_draws(self.nodes.depth)[middle], 3))
 
     def errors(self, quantities: Callable[[Profiles], list[Floats]]) -> Floats:
         """Half the central 68% along the grid, and the error at a node, in quadrature."""
@@ -77,9 +79,8 @@ def shape_posterior(
             break
         nodes = lookalikes(_impact_grid(model, low, high), nodes.one(int(ln_weight.argmax())))
 
-    edges = np.linspace(0, _NODES - 1, 20 * _NODES)
-    mass = np.exp(np.interp((edges[1:] + edges[:-1]) / 2, np.arange(_NODES), ln_weight)).cumsum()
-    draws = np.interp(_QUANTILES * mass[-1], np.append(0, mass), edges)
+    mass = np.exp(np.interp(_MIDDLES, np.arange(_NODES), ln_weight)).cumsum()
+    draws = np.interp(_QUANTILES * mass[-1], np.append(0, mass), _EDGES)
     return ShapePosterior(nodes, covariance, draws)
 
 
@@ -99,33 +100,67 @@ def _solve(folded: Folded, reference: Floats, nodes: Profiles) -> tuple[Profiles
     """Each node's best parameters, their covariance, and χ² there."""
     centre = nodes.parameters.copy()
     centre[:, 2] = nodes.limb_darkening[0]
-    reach, previous = np.ones(len(centre)), np.zeros_like(centre)
+    count, limits = len(centre), limits_of(nodes)
+    reach, previous, covariance = np.ones(count), np.zeros((count, 3)), np.empty((count, 3, 3))
     for _ in range(_MOST_STEPS):
-        flux, slopes = differences(nodes.with_neighbours().flux(folded.offset, folded.exposure))
-        change, astray = flux - reference, nodes.parameters - centre
-        pull = folded.pull - change @ folded.curvature
-        chi2 = astray**2 @ _PRIOR_WEIGHT - (change * (pull + folded.pull)).sum(axis=1)
-        gradient = (slopes @ pull[:, :, None])[..., 0] - _PRIOR_WEIGHT * astray
-        curvature = slopes @ folded.curvature @ slopes.swapaxes(1, 2) + np.diag(_PRIOR_WEIGHT)
+        flux, slopes = differences(nodes.flux_of_neighbours(folded.offset, folded.exposure))
+        rows = np.concatenate([slopes, (flux - reference)[:, None]], axis=1)
+        products = rows @ folded.curvature @ rows.swapaxes(1, 2)
+        pulls, astray = rows @ folded.pull, nodes.parameters - centre
+        chi2 = astray**2 @ _PRIOR_WEIGHT + products[:, 3, 3] - 2 * pulls[:, 3]
+        gradient = pulls[:, :3] - products[:, :3, 3] - _PRIOR_WEIGHT * astray
+        curvature = products[:, :3, :3] + _PRIOR_CURVATURE
         covariance = np.linalg.inv(curvature)
-        step = _bounded_step(nodes, covariance, gradient)
-
-        reach[(previous * gradient).sum(axis=1) < 0] *= 0.7  # the last step overshot
-        step *= (reach / np.maximum((abs(step) / _LARGEST_STEP).max(axis=1), 1))[:, None]
-        moved = bounded(replace(nodes, parameters=nodes.parameters + step))
-        nodes, previous = moved, moved.parameters - nodes.parameters
-        gain = (previous * (2 * gradient - (curvature @ previous[:, :, None])[..., 0])).sum(axis=1)
+        parameters, gain = nodes.parameters.copy(), np.empty(count)
+        _step(
+            *map(np.ascontiguousarray, (curvature, covariance, gradient)),
+            limits,
+            reach,
+            previous,
+            parameters,
+            gain,
+        )
+        nodes = replace(nodes, parameters=parameters)
         chi2 -= gain
         if gain[chi2 < chi2.min() + 2 * _NEGLIGIBLE].max() < 1:
             break
     return nodes, covariance, chi2
 
 
-def _bounded_step(nodes: Profiles, covariance: Floats, gradient: Floats) -> Floats:
-    """Newton's step, given that the parameter that would go furthest out of range stops there."""
-    step = (covariance @ gradient[:, :, None])[..., 0]
-    wanted = nodes.parameters + step
-    refused = bounded(replace(nodes, parameters=wanted)).parameters - wanted
-    variance = np.diagonal(covariance, axis1=1, axis2=2)
-    worst = np.arange(len(step)), (refused**2 / variance).argmax(axis=1)
-    return step + covariance[worst] * (refused / variance)[worst][:, None]
+@kernel
+def _step(
+    curvature: Floats,
+    covariance: Floats,
+    gradient: Floats,
+    limits: Floats,
+    reach: Floats,
+    steps: Floats,
+    parameters: Floats,
+    gain: Floats,
+) -> None:
+    """Newton's step, given that the parameter that would go furthest out of range stops there.
+
+    `steps` holds the last ones, and gets these. `gain` gets the χ² that each should save.
+    """
+    for node in range(len(parameters)):
+        if dot(steps, 3 * node, gradient, 3 * node, 3) < 0:  # the last step overshot
+            reach[node] *= 0.7
+        worst, furthest, push, longest = 0, 0.0, 0.0, 1.0
+        for axis in range(3):
+            steps[node, axis] = dot(covariance, 9 * node + 3 * axis, gradient, 3 * node, 3)
+            wanted = parameters[node, axis] + steps[node, axis]
+            refused = min(max(wanted, limits[0, axis]), limits[1, axis]) - wanted
+            force = refused / covariance[node, axis, axis]
+            if refused * force > furthest:
+                worst, furthest, push = axis, refused * force, force
+        for axis in range(3):
+            steps[node, axis] += covariance[node, worst, axis] * push
+            longest = max(longest, abs(steps[node, axis]) / _LARGEST_STEP[axis])
+        for axis in range(3):
+            wanted = parameters[node, axis] + steps[node, axis] * reach[node] / longest
+            wanted = min(max(wanted, limits[0, axis]), limits[1, axis])
+            steps[node, axis], parameters[node, axis] = wanted - parameters[node, axis], wanted
+        gain[node] = 0
+        for axis in range(3):
+            resisted = dot(curvature, 9 * node + 3 * axis, steps, 3 * node, 3)
+            gain[node] += steps[node, axis] * (2 * gradient[node, axis] - resisted)

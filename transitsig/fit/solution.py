@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
+from transitsig.core.arrays import Floats, median
 from transitsig.core.transit import Ephemeris
 from transitsig.events.matched_filter import Events
 from transitsig.fit.likelihood import Neighbourhood, expand
@@ -53,7 +53,7 @@ class Solution:
     @property
     def single_snr(self) -> float:
         """Of a typical transit."""
-        return self.depth * math.sqrt(np.median(self.depths.weight))
+        return self.depth * math.sqrt(median(self.depths.weight))
 
     def flux(self, bins: Bins) -> Floats:
         """The model at every bin, negative in transit."""
@@ -74,7 +74,7 @@ def fit_transits(
     schedule = observed(events, schedule, duration)
     signal, weight, _, _ = events.measure(schedule.times, duration)
     # A rare event far deeper than the rest is some other body's, and would draw the fit to itself.
-    typical = np.median(ratio(signal, weight))
+    typical = median(ratio(signal, weight))
     foreign = signal > _FOREIGN_DEPTH * typical * weight + _FOREIGN_SIGMA * np.sqrt(weight)
     if typical > 0 and 0 < foreign.mean() < _FOREIGN_SHARE:
         schedule, depth = schedule.only(~foreign), typical
@@ -82,9 +82,9 @@ def fit_transits(
     if schedule.held:
         return _settle(events, solution)
     solution = _settle(events, solution)
-    uneven = max(solution.delays.scatter_sigma(), solution.depths.scatter_sigma())
-    strongest = np.quantile(solution.depths.each_snr, 0.75)
-    if uneven > _UNEVEN_SIGMA and strongest > _TIMEABLE_SNR and len(solution.depths.values) > 2:
+    uneven = max(solution.delays.scatter_sigma, solution.depths.scatter_sigma)
+    snr = solution.depths.each_snr
+    if uneven > _UNEVEN_SIGMA and np.quantile(snr, 0.75) > _TIMEABLE_SNR and len(snr) > 2:
         followed, length = follow(events, solution.schedule, solution.duration)
         if len(followed.numbers) > 2 and _has_moved(solution, followed, length):
             signal, weight, _, _ = events.measure(followed.times, length)
@@ -119,7 +119,7 @@ def _has_moved(solution: Solution, followed: Schedule, duration: float) -> bool:
     apart = abs(followed.times[:, None] - before).min(axis=1)
     moved = (solution.duration / 3 < apart) & (apart < solution.schedule.period / 2)
     sharper = duration < 0.8 * solution.duration
-    return sharper or bool(moved.any()) or solution.delays.scatter_sigma() > _UNEVEN_SIGMA
+    return sharper or bool(moved.any()) or solution.delays.scatter_sigma > _UNEVEN_SIGMA
 
 
 def _start(
@@ -133,9 +133,9 @@ def _start(
     depth = min(max(depth, 1e-7), 0.9)
     parameters = np.array([[math.log(depth) / 2, math.log(duration), limb_darkening[0]]])
     model = bounded(Profiles(schedule.period, np.array([0.3]), parameters, limb_darkening))
-    for _ in range(2):
-        model.parameters[0, 0] += math.log(depth / model.depth[0]) / 2
-    return _examine(events, schedule, bounded(model), np.zeros(len(events.bins)))
+    return _examine(
+        events, schedule, bounded(model.with_depth(depth, 2)), np.zeros(len(events.bins))
+    )
 
 
 def _has_data(solution: Solution) -> bool:

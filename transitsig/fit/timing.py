@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, Integers
+from transitsig.core.arrays import Booleans, Floats, Integers, median
 from transitsig.events.kernels import OBSERVED_SHARE
 from transitsig.events.matched_filter import Events
 
@@ -76,7 +76,7 @@ class Schedule:
         """Move the transits, and draw the line through them again."""
         moved = replace(self, delays=self.delays + shifts)
         # Strong transits count alike: they scatter about the line by more than their errors.
-        root = np.sqrt(np.minimum(weight, np.median(weight)) / (weight.max() or 1) + 1e-6)
+        root = np.sqrt(np.minimum(weight, median(weight)) / (weight.max() or 1) + 1e-6)
         fitted = moved.delays if self.free else shifts
         line = np.linalg.lstsq(self.design * root[:, None], fitted * root)[0]
         return moved.with_line_moved(*line[:2])
@@ -113,13 +113,13 @@ def follow(events: Events, schedule: Schedule, duration: float) -> tuple[Schedul
         snr = signal / np.sqrt(weight + 1e-30)
         orbits = np.arange(len(snr))
         strongest = (orbits, (snr * (coverage > 0.8)).argmax(axis=1))
-        seen = coverage.min(axis=1) >= min(0.5, np.median(coverage.min(axis=1)))
+        seen = coverage.min(axis=1) >= min(0.5, median(coverage.min(axis=1)))
         seen &= weight[strongest] > 0
-        depth = np.median((signal / (weight + 1e-30))[strongest][seen]) if seen.any() else 0.0
+        depth = median((signal / (weight + 1e-30))[strongest][seen]) if seen.any() else 0.0
         expected = depth * np.sqrt(weight)
         # The likelihood of a transit of this planet's own depth, so that others' are passed over.
         gain = expected * np.where(snr < 1.6 * expected + 3, snr - expected / 2, _HIDDEN * expected)
-        cost = (4 + 0.05 * np.median(expected[strongest]) ** 2 / 2) / length
+        cost = (4 + 0.05 * median(expected[strongest]) ** 2 / 2) / length
         path = _smoothest(gain, cost * abs(offsets[:, None] - offsets))
         chi2 = (snr[orbits, path] ** 2).sum() / (1 if share == 1 else _SHARPER_CHI2)
         if chi2 > best[0]:

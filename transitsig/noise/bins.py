@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from transitsig.core.arrays import Booleans, Floats, Integers, running_total
+from transitsig.core.compiled import kernel
 from transitsig.core.errors import InputError
 from transitsig.core.lightcurve import Segment
 from transitsig.core.ranges import ranges
@@ -40,6 +41,11 @@ class Bins:
         return self.group_exposure[self.group]
 
     @cached_property
+    def widest(self) -> float:
+        """The longest spacing."""
+        return float(self.group_spacing.max())
+
+    @cached_property
     def main_group(self) -> int:
         """That of the cadence with the most data."""
         return int((np.bincount(self.group) * self.group_spacing).argmax())
@@ -47,7 +53,7 @@ class Bins:
     @cached_property
     def finder(self) -> tuple[float, float, Integers]:
         """An origin, a step, and the first bin that ends after each origin + index · step."""
-        origin, step = self.time[0] - self.group_spacing.max(), self.group_spacing.min()
+        origin, step = self.time[0] - self.widest, self.group_spacing.min()
         ends = ((self.time + self.spacing / 2 - origin) / step).astype(np.int64)
         return origin, step, running_total(np.bincount(ends))
 
@@ -108,24 +114,18 @@ def make_bins(segments: list[Segment], longest_spacing: float) -> Bins:
 
 def _lay_out(segment: Segment, samples: int) -> tuple[Floats, Floats, Floats, Booleans, Booleans]:
     time, errors = segment.time, segment.flux_err
-    # Counting cadences step by step follows the drift that would slip a fixed grid.
-    number = running_total(np.rint((time[1:] - time[:-1]) / segment.cadence).astype(np.int64))
-    number //= samples
-    first = np.append(True, number[1:] > number[:-1]).nonzero()[0]
-    count = np.append(first[1:], len(time)) - first
-    full = count >= min((samples + 1) // 2, _quantile(count, 0.5))
-
-    def sums(values: Floats) -> Floats:
-        return np.add.reduceat(values, first)[full]
-
     variance = np.ones(len(time)) if errors is None else np.square(errors, dtype=float)
-    weight = 1 / np.maximum(variance / _quantile(variance, 0.25) / _ORDINARY_VARIANCE, 1)
-    total = sums(weight)
-    elapsed, level = sums(weight * (time - time[0])) / total, sums(weight * segment.flux) / total
-    variance = sums(weight**2 * variance) / total**2
-    variance /= _quantile(variance, 0.25)
+    ordinary = _ORDINARY_VARIANCE * _quantile(variance, 0.25)
+    means = np.empty((5, len(time)))
+    time, flux = np.require(time, float, "CW"), np.require(segment.flux, float, "CW")
+    means = means[:, : _average(time, flux, variance, ordinary, segment.cadence, samples, means)]
+    if samples > 1:
+        means = means.compress(
+            means[1] >= min((samples + 1) // 2, _quantile(means[1], 0.5)), axis=1
+        )
+    number, elapsed, level = means[0].astype(np.int64), means[2], means[3]
+    variance = means[4] / _quantile(means[4], 0.25)
 
-    number = number[first][full]
     step = number[1:] - number[:-1]
     long_gap = step > LONGEST_BRIDGED_GAP + 1
     place = running_total(np.where(long_gap, 1, step))
@@ -137,6 +137,40 @@ def _lay_out(segment: Segment, samples: int) -> tuple[Floats, Floats, Floats, Bo
     excess[place] = (variance - 1) * (variance > _ORDINARY_VARIANCE)
     times = time[0] + np.interp(every, place, elapsed)
     return times, np.interp(every, place, level), excess, observed, opens
+
+
+@kernel
+def _average(
+    time: Floats,
+    flux: Floats,
+    variance: Floats,
+    ordinary: float,
+    cadence: float,
+    samples: int,
+    means: Floats,
+) -> int:
+    """Returns how many bins have samples. Those above the `ordinary` variance count for less.
+
+    The rows of `means` get each one's number, samples, time from the start, flux and variance.
+    """
+    count = number = room = points = 0
+    total = elapsed = level = spread = 0.0
+    for sample in range(len(time)):
+        weight = ordinary / max(variance[sample], ordinary)
+        points, total = points + 1, total + weight
+        elapsed += weight * (time[sample] - time[0])
+        level += weight * flux[sample]
+        spread += weight * weight * variance[sample]
+        # Counting cadences step by step follows the drift that would slip a fixed grid.
+        last = sample == len(time) - 1
+        room += samples if last else int(np.rint((time[sample + 1] - time[sample]) / cadence))
+        if room >= samples:
+            means[0, count], means[1, count], means[2, count] = number, points, elapsed / total
+            means[3, count], means[4, count] = level / total, spread / total / total
+            ahead = int((room + 0.5) / samples)
+            count, number, room, points = count + 1, number + ahead, room - ahead * samples, 0
+            total = elapsed = level = spread = 0.0
+    return count
 
 
 def _quantile(values: Floats, share: float) -> float:

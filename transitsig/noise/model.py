@@ -5,11 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats, stretches_at
 from transitsig.noise.bins import Bins
 from transitsig.noise.precision import Precision
 from transitsig.noise.runs import Runs
 from transitsig.noise.spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class GapCosts:
+    """What the gaps leave of D in the event tables. It takes long to compute, and changes little."""
+
+    spectra: tuple[Spectrum, ...]  # for which it holds
+    usable: Booleans
+    left: Floats
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class Noise:
     durations: Floats  # of the event tables
     empirical: bool
     bumps: Floats  # for each masked bump, the χ² by which a transit's shape beat a defect's
+    gap_costs: GapCosts | None = None  # of the last tables that led here
 
     @cached_property
     def flux(self) -> Floats:
@@ -51,10 +61,14 @@ class Noise:
         changed.__dict__.update(runs=self.runs, precision=self.precision)
         return changed
 
+    def with_gap_costs(self, gap_costs: GapCosts | None) -> Noise:
+        changed = replace(self, gap_costs=gap_costs)
+        changed.__dict__.update(runs=self.runs, precision=self.precision, flux=self.flux)
+        return changed
+
     def strong_dips_at(self, bins: Booleans) -> Booleans:
         """The whole of each strong dip that holds any of these bins."""
-        dip = np.diff(self.strong, prepend=False).cumsum() * self.strong
-        return self.strong & np.isin(dip, dip[bins])
+        return stretches_at(self.strong, bins)
 
     def without_strong(self) -> Noise:
         return replace(self, removed=self.removed | self.strong)
@@ -67,8 +81,9 @@ class Noise:
         smooth, known = self.precision.fill(self.flux) - white * weighted, self.runs.of_bin >= 0
         # Where the model has no data it knows nothing of the star, but the data themselves do.
         unmodelled = (bins.observed & ~self.usable & ~self.removed).nonzero()[0]
-        around = np.clip(unmodelled[:, None] + np.arange(-2, 3), 0, len(bins) - 1)
-        smooth[unmodelled], known[unmodelled] = np.sort(self.flux[around])[:, 2], True
+        if len(unmodelled):
+            around = self.flux.take(unmodelled[:, None] + np.arange(-2, 3), mode="clip")
+            smooth[unmodelled], known[unmodelled] = np.sort(around)[:, 2], True
         if len(inside) == len(bins):
             return smooth
         return np.interp(bins.time, bins.time[known], smooth[known])

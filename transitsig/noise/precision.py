@@ -123,7 +123,9 @@ class Precision:
     def information(self, first: Integers, models: Floats) -> Floats:
         """mᵀC⁻¹m for each row m of short models, which start at the given bins."""
         out = np.empty(len(models))
-        measure_models(self.layout, self.runs.nearby(), first, np.ascontiguousarray(models), out)
+        measure_models(
+            self.layout, self.runs.nearby(models.shape[1]), first, np.ascontiguousarray(models), out
+        )
         return out
 
     def _multiply(self, series: Floats, rows: Integers) -> Floats:

@@ -156,6 +156,7 @@ class Nearby(NamedTuple):
     row_start: Integers  # of a full triangle
     factors: Floats
     vector: Floats
+    padded: Floats  # room for a model, zeros after it, and one vector of sums
 
 
 @subroutine
@@ -177,35 +178,28 @@ def _factor_of(layout: Layout, nearby: Nearby, low: int, high: int) -> int:
 
 @subroutine
 def _own_information(
-    layout: Layout, run: int, first: int, end: int, model: Floats, at: int
+    layout: Layout, run: int, first: int, end: int, model: Floats, at: int, padded: Floats
 ) -> float:
-    """mᵀW₀m, from one triangle of it, for a model within one run."""
+    """mᵀW₀m for a model within one run: from its autocorrelation, less one triangle of a corner."""
     runs, entries, size = layout.runs, layout.entries, end - first
-    start, stop, order, corner = (
-        runs[run, START],
-        runs[run, STOP],
-        runs[run, ORDER],
-        runs[run, CORNER],
-    )
-    total = 0.0
-    for step in range(size):
-        value, own = model[at + step], at + step
-        if value == 0:
-            continue
-        row = dot(entries, runs[run, LAG_ZERO], model, own, min(size - step, order + 1))
-        diagonal = entries[runs[run, LAG_ZERO]]
-        inward = first + step - start
-        if inward < order:
-            row -= dot(
-                entries, corner + inward * (order + 1), model, own, min(size - step, order - inward)
-            )
-            diagonal -= entries[corner + inward * (order + 1)]
-        inward = stop - 1 - first - step
-        if inward < order:  # the last corner is the first one turned around
-            mirrored = corner + order * order + inward * order + order - 1 - inward
-            row -= dot(entries, mirrored, model, own, size - step)
-            diagonal -= entries[mirrored]
-        total += value * (2 * row - value * diagonal)
+    order, lag_zero, corner = runs[run, ORDER], runs[run, LAG_ZERO], runs[run, CORNER]
+    for step in range(size + LANES):
+        padded[np.uintp(step)] = model[np.uintp(at + step)] if step < size else 0.0
+    lags, sums, total = min(size, order + 1), size + LANES, 0.0
+    for lag in range(0, lags, LANES):
+        sliding_dots(padded, 0, padded, lag, size - lag, padded, sums)
+        total += 2 * dot(entries, lag_zero + lag, padded, sums, min(lags - lag, LANES))
+        total -= entries[lag_zero] * padded[sums] * (lag == 0)
+
+    before, after = first - runs[run, START], runs[run, STOP] - end
+    for step in range(min(size, order - before)):
+        own, value = corner + (before + step) * (order + 1), padded[np.uintp(step)]
+        row = dot(entries, own, padded, step, min(size, order - before) - step)
+        total -= value * (2 * row - value * entries[np.uintp(own)])
+    for step in range(max(size + after - order, 0), size):  # the first corner, turned around
+        own = corner + order * order + (after + size - 1 - step) * (order - 1) + order - 1
+        row, value = dot(entries, own, padded, step, size - step), padded[np.uintp(step)]
+        total -= value * (2 * row - value * entries[np.uintp(own)])
     return total
 
 
@@ -228,7 +222,11 @@ def local_information(
         stop, at = min(end, layout.runs[run, STOP]), place - first
         low = nearby.first[place]
         high = max(min(nearby.stop[stop - 1], low + len(nearby.vector)), low)
-        total += answer[-1] if len(answer) else _own_information(layout, run, place, stop, model, at)
+        total += (
+            answer[-1]
+            if len(answer)
+            else _own_information(layout, run, place, stop, model, at, nearby.padded)
+        )
         before = first - layout.runs[run, ORDER]
         overlap = nearby.vector[: high - low]
         for gap in range(high - low):

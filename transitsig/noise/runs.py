@@ -8,6 +8,7 @@ import numpy as np
 from transitsig.core.arrays import Booleans, Floats, Integers
 from transitsig.core.compiled import kernel
 from transitsig.core.ranges import ranges
+from transitsig.core.vectors import LANES
 from transitsig.noise.bins import LONGEST_BRIDGED_GAP, Bins
 from transitsig.noise.precision_kernels import Nearby
 
@@ -50,12 +51,15 @@ class Runs:
     def inside(self) -> Integers:
         return ranges(self.start, self.stop)
 
-    def nearby(self) -> Nearby:
-        """Fresh working space for `local_information`; one for each thread."""
+    def nearby(self, size: int) -> Nearby:
+        """Fresh room for `local_information` on models of up to so many bins; one for each thread."""
         most = min(len(self.gaps), _MOST_NEARBY_GAPS)
         kept = np.zeros((2, len(self.gaps) + 2), dtype=np.int64)
         space = np.empty(_TRIANGLE_ROWS[most] + _KEPT_PER_GAP * len(self.gaps)), np.empty(most)
-        return Nearby(self._felt[0], self._felt[1], kept[0], kept[1], _TRIANGLE_ROWS, *space)
+        padded = np.empty(size + 2 * LANES)
+        return Nearby(
+            self._felt[0], self._felt[1], kept[0], kept[1], _TRIANGLE_ROWS, *space, padded
+        )
 
 
 @kernel

@@ -1,5 +1,6 @@
 """A power spectrum, and the whitening filters that it implies."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,10 +51,10 @@ class Spectrum:
     @cached_property
     def order(self) -> int:
         """Bins that the whitening filter looks back: no further than the data can tell."""
-        orders = np.arange(min(SHORTEST_ORDER, self.longest_order), self.longest_order + 1, 8)
-        precision = self._filters[orders * (orders + 3) // 2]  # of the prediction of a bin
-        enough = np.log(precision[-1] / precision) <= _INSIGNIFICANT / self.points
-        return int(orders[enough.argmax()])
+        # The last tap of a filter is the precision with which it predicts a bin.
+        enough = self._filters[-1] * math.exp(-_INSIGNIFICANT / self.points)
+        orders = range(min(SHORTEST_ORDER, self.longest_order), self.longest_order + 1, 8)
+        return next((n for n in orders if self._filters[n * (n + 3) // 2] >= enough), orders[0])
 
     def whitening_filter(self, order: int) -> Floats:
         """Taps a such that a * x is unit white noise: 1 / |F{a}|² is the spectrum."""
@@ -64,6 +65,11 @@ class Spectrum:
         """A row of the inverse covariance far from gaps, from lag -order to order."""
         taps = self.whitening_filter(self.order)
         return np.correlate(taps, taps, "full")
+
+    @property
+    def diagonal(self) -> float:
+        """Of the inverse covariance, far from gaps."""
+        return float(self.toeplitz[self.order])
 
     @cached_property
     def inverse_power(self) -> Floats:

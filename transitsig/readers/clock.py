@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
+from transitsig.core.arrays import Floats, median
 from transitsig.core.errors import InputError
 from transitsig.readers.numerals import is_missing
-from transitsig.readers.order import median, sample
+from transitsig.readers.order import sample
 from transitsig.readers.products import BKJD, BTJD
 from transitsig.readers.sheet import Sheet, words
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
-from transitsig.readers.order import median, point_scatter, quantile, sample
+from transitsig.core.arrays import Floats, median
+from transitsig.readers.order import point_scatter, quantile, sample
 from transitsig.readers.sheet import Sheet, words
 
 # Errors may lie far below the scatter of a fast pulsator, but hardly above any star's.

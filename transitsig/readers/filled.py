@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, Integers
-from transitsig.readers.order import median, quantile, sample
+from transitsig.core.arrays import Booleans, Floats, Integers, median
+from transitsig.readers.order import quantile, sample
 
 _LN_CHANCE = math.log(1e-10)  # that real noise is as smooth for as long, at any one point
 _DECIMALS = 10.0 ** np.arange(8)

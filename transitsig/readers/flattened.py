@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from transitsig.core.arrays import median
 from transitsig.core.lightcurve import Segment
-from transitsig.readers.order import median, point_scatter
+from transitsig.readers.order import point_scatter
 
 _LONG = 2.0  # days; a filter that leaves such waves alone does little to a transit
 _FEWEST_WAVES = 10

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
+from transitsig.core.arrays import Floats, median
 
 SIGMAS_PER_MAD = 1.4826
 
@@ -16,12 +16,6 @@ def quantile(values: Floats, share: float) -> float:
     """The value of that rank, rounded down."""
     rank = int(share * (len(values) - 1))
     return float(np.partition(values, rank)[rank])
-
-
-def median(values: Floats) -> float:
-    rank = len(values) // 2
-    ordered = np.partition(values, rank)
-    return float(ordered[rank] if len(values) % 2 else (ordered[:rank].max() + ordered[rank]) / 2)
 
 
 def sample(values: Any, count: int = 100) -> Any:

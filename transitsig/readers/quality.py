@@ -57,7 +57,7 @@ def marked_as_filled(flags: list[Flags], count: int) -> Booleans:
 
 def momentum_dumps(flags: list[Flags], time: Floats) -> Floats:
     dumps = time[flags[0].values & (flags[0].mask & MOMENTUM_DUMP) > 0] if flags else time[:0]
-    return np.unique(dumps[np.isfinite(dumps)])
+    return np.sort(dumps[np.isfinite(dumps)])
 
 
 def _holds_flags(sheet: Sheet, column: str) -> bool:

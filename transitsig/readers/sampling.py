@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
-from transitsig.core.arrays import Floats
+from transitsig.core.arrays import Floats, median
 from transitsig.core.lightcurve import Segment
 from transitsig.readers.clock import time_resolution, units_per_day
-from transitsig.readers.order import median, quantile, sample
+from transitsig.readers.order import quantile, sample
 from transitsig.readers.sheet import NothingToSearch, Photometry, Sheet
 
 TWIN = 0.05  # of a cadence; closer points are one exposure, as timed by two pipelines

@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, Integers
+from transitsig.core.arrays import Booleans, Floats, Integers, median
 from transitsig.core.lightcurve import Segment
 from transitsig.readers.error_bars import on_scale_of
 from transitsig.readers.limits import MIN_POINTS, MIN_SEGMENT_POINTS, check_baseline
-from transitsig.readers.order import SIGMAS_PER_MAD, median
+from transitsig.readers.order import SIGMAS_PER_MAD, sample
 from transitsig.readers.sampling import TWIN, check_sampling, measure_cadence
 from transitsig.readers.series import check_interleaved, check_twins
 from transitsig.readers.sheet import NothingToSearch, Photometry
@@ -66,7 +66,7 @@ def _segment(photometry: Photometry, span: slice) -> Segment | None:
     if level <= 0 or np.count_nonzero(brightness == level) > len(time) / 2:
         return None
     cadence = measure_cadence(time)
-    twin = np.diff(time, prepend=-np.inf) <= TWIN * cadence
+    twin = np.concatenate([[False], time[1:] - time[:-1] <= TWIN * cadence])
     check_twins(time, brightness, twin)
     keep = ~twin & _is_starlight(brightness, level)
     rows: slice | Integers = span
@@ -99,9 +99,12 @@ def _long_breaks(time: Floats) -> list[int]:
 
 def _cadence_changes(time: Floats) -> list[int]:
     """The rows at which a new cadence starts."""
-    steps = np.log(np.diff(time))
-    if np.count_nonzero(np.abs(steps - median(steps)) > 0.1) < _BLOCK / 2:
+    steps = np.diff(time)
+    common = median(sample(steps, 500))
+    unusual = np.flatnonzero(np.abs(steps - common) > 0.1 * common)
+    if not (unusual[_BLOCK // 2 :] - unusual[: -_BLOCK // 2] < _BLOCK).any():
         return []
+    steps = np.log(steps)
     blocks = steps[: len(steps) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
     usual = np.sort(blocks, axis=1)[:, _BLOCK // 2]
     # A block tells the cadence only when most steps agree and missing rows cannot explain them.

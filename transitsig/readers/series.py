@@ -5,10 +5,10 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, Integers
+from transitsig.core.arrays import Booleans, Floats, Integers, median
 from transitsig.core.errors import InputError
 from transitsig.readers.limits import MIN_POINTS, MIN_SEGMENT_POINTS
-from transitsig.readers.order import median, quantile, sample
+from transitsig.readers.order import quantile, sample
 from transitsig.readers.sheet import Sheet
 
 _STAR_COLUMN = re.compile(r"(star|target|obj(ect)?|tic|kic|kep(ler)?|epic)_?(id|name)?|source_id")

@@ -54,7 +54,7 @@ class Sheet:
         values = self.columns[name]
         if values.ndim != 1 or values.dtype.kind not in "biuf":
             raise InputError(f"column {name!r} does not hold one real number in each row")
-        return np.ma.filled(values.astype(np.float64), np.nan)[rows]
+        return np.ma.filled(values[rows].astype(np.float64), np.nan)
 
     def holds_numbers(self, name: str) -> bool:
         """For a column that is only of use if it does."""

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats, median
 from transitsig.core.errors import InputError
-from transitsig.readers.order import SIGMAS_PER_MAD, median, point_scatter, quantile, sample
+from transitsig.readers.order import SIGMAS_PER_MAD, point_scatter, quantile, sample
 from transitsig.readers.sheet import NothingToSearch, words
 
 _FRACTIONS = {"relative": 1.0, "percent": 1e-2, "ppt": 1e-3, "ppm": 1e-6}

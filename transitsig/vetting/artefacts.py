@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.arrays import Booleans, Floats, median
 from transitsig.detect.harmonics import ANY_SHAPE, against_variability
 from transitsig.events.lone import shapes_at
 from transitsig.events.matched_filter import Events
@@ -58,12 +58,12 @@ def _with_coincidence(ln_odds: float, events: Events, solution: Solution) -> flo
     harmonic can tell from a transit, but a planet has no reason to keep step with the rest.
     """
     bins, period, trend = events.bins, solution.schedule.period, events.trend()
-    trend = trend - np.median(trend)
+    trend = trend - median(trend)
     reach = max(2 * solution.duration, _PULSE_DAYS)
     near, transit = bins.around(solution.schedule.times, reach)
     peaks = np.zeros(len(solution.schedule.times))
     np.maximum.at(peaks, transit, abs(trend[near]))
-    if np.median(peaks) < _DWARFED * solution.depth:
+    if median(peaks) < _DWARFED * solution.depth:
         return ln_odds
 
     # Does the whole star repeat after one orbit, and after many?
@@ -117,7 +117,7 @@ def ln_defect_odds(
     ln_shapes = _SHAPE_TRUST * np.maximum(shapes.advantage - _CHANCE_ADVANTAGE, 0) @ whole
     # One event of any kind, and the best of the noise that the search could pair it with.
     others = max(solution.depths.without_strongest().snr, 0) ** 2 / 2
-    uneven = min(max(solution.depths.scatter_sigma(), 0) ** 2 / 2, _UNEVEN)
+    uneven = min(max(solution.depths.scatter_sigma, 0) ** 2 / 2, _UNEVEN)
     ln_odds.append(math.log(_SPACECRAFT * events.watched / solution.duration) + uneven - others)
     if suspect.any():
         elsewhere = max(solution.depths.only(~suspect).snr, 0) ** 2 / 2

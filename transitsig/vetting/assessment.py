@@ -60,7 +60,7 @@ def unfitted(posterior: Posterior, detection: Detection, lightcurve: LightCurve)
     schedule = observed(events, schedule_of(posterior, detection.template), duration)
     transits = unfitted_transits(events, lightcurve, schedule, duration)
     time_width, stretch_width = detection.widths
-    weight = np.nan_to_num(transits["depth_err_ppm"] ** -2) + 1e-300
+    weight = np.fmax(transits["depth_err_ppm"] ** -2, 1e-300)
     fit = TransitFit.of(
         schedule.covariance(weight / weight.sum() / time_width**2, duration),
         period_days=schedule.period,
@@ -113,7 +113,8 @@ def assess(
     if not held and 1 < multiple <= posterior.prior.highest_period / solution.schedule.period:
         first = solution.schedule.numbers[seen_transits(solution)][0]
         solution = fit(solution.schedule.from_transit(int(first), multiple), solution)
-    if not held and (parts := likeliest_fraction(posterior, solution)) > 1:
+    chosen, open_periods = solution, allowed_periods(replace(posterior, jitter=Jitter()), solution)
+    if not held and (parts := likeliest_fraction(posterior, solution, *open_periods)) > 1:
         line = solution.schedule
         solution = fit(
             replace(line, period=line.period / parts, numbers=line.numbers * parts), solution
@@ -131,7 +132,9 @@ def assess(
     elif np.count_nonzero(solution.depths.weight) <= 2:
         odd_even = replace(odd_even, odd_even_depth_sigma=math.nan)
     posterior = replace(posterior, jitter=Jitter())
-    assessment = _weigh(posterior, detection, lightcurve, solution, odd_even)
+    if solution is not chosen:
+        open_periods = allowed_periods(posterior, solution)
+    assessment = _weigh(posterior, detection, lightcurve, solution, odd_even, *open_periods)
     period, slack = assessment.fit.period_days, assessment.fit.period_err_days
     inside = (
         posterior.prior.lowest_period - slack <= period <= posterior.prior.highest_period + slack
@@ -158,6 +161,8 @@ def _weigh(
     lightcurve: LightCurve,
     solution: Solution,
     odd_even: binaries.OddEven,
+    periods: Floats,
+    chances: Floats,
 ) -> Assessment:
     events, nearby, depths = posterior.events, solution.nearby, solution.depths
     period, duration = solution.schedule.period, solution.duration
@@ -206,7 +211,6 @@ def _weigh(
 
     shares = np.maximum(depths.each_snr, 0) ** 2
     shares /= max(shares.sum(), 1.0)
-    periods, chances = allowed_periods(posterior, solution)
     numbers = Verdict(
         disposition=winner(ln_binary, max(ln_variability, ln_defects)),
         ln_bayes_binary=ln_binary,
@@ -223,10 +227,10 @@ def _weigh(
         sinusoid_ratio=sinusoid_ratio,
         brightening_ratio=bump.snr / max(depths.snr, 1.0),
         strongest_event_share=float(shares.max()),
-        depth_scatter_sigma=depths.scatter_sigma(),
+        depth_scatter_sigma=depths.scatter_sigma,
         timing_scatter_sigma=replace(
             solution.delays, design=solution.delays.design[:, :2]
-        ).scatter_sigma(),
+        ).scatter_sigma,
         suspect_event_share=float(shares @ transits["suspect"]),
         instrumental_period_offset=offset,
         centroid_shift_sigma=centroid[0],

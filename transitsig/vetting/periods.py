@@ -68,14 +68,15 @@ def allowed_periods(posterior: Posterior, solution: Solution) -> tuple[Floats, F
     return periods[kept], chance[kept] / chance[kept].sum()
 
 
-def likeliest_fraction(posterior: Posterior, solution: Solution) -> int:
+def likeliest_fraction(
+    posterior: Posterior, solution: Solution, periods: Floats, chances: Floats
+) -> int:
     """What to divide the period by. Daylight can hide all other transits of a shorter one.
 
     Two transits keep the longest period, which is the only one that they vouch for.
     """
     if not 2 < seen_transits(solution).sum() <= _FEW_TRANSITS:
         return 1
-    periods, chances = allowed_periods(posterior, solution)
     if not len(periods) or periods[chances.argmax()] < posterior.prior.lowest_period:
         return 1
     parts = solution.schedule.period / periods[chances.argmax()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import log_ndtr
 
-from transitsig.core.arrays import Floats
+from transitsig.core.arrays import Floats, median
 from transitsig.detect.event_grid import event_grid
 from transitsig.detect.posterior import Posterior
 from transitsig.events.matched_filter import Events
@@ -86,13 +86,13 @@ def _background(fold: tuple[Floats, Floats], phase: float, width: float) -> tupl
     independent = len(snr) * (fold[0][1] - fold[0][0]) / width if len(snr) > 1 else 0.0
     if independent < 1:
         return 0.0, 1.0
-    level = np.median(snr)
-    expected, spread = 0.0, 1.48 * np.median(abs(snr - level))
+    level = median(snr)
+    expected, spread = 0.0, 1.48 * median(abs(snr - level))
     if independent > _ROOM_FOR_PHASE_CURVE and spread > 1.5:
         angle = 2 * np.pi * np.append(phases, phase)[:, None] * [1, 2]
         waves = np.column_stack([np.ones(len(angle)), np.cos(angle), np.sin(angle)])
         curve = waves @ np.linalg.lstsq(waves[:-1], snr)[0]
-        left = 1.48 * np.median(abs(snr - curve[:-1])) * math.sqrt(independent / (independent - 4))
+        left = 1.48 * median(abs(snr - curve[:-1])) * math.sqrt(independent / (independent - 4))
         expected, spread = (max(curve[-1], 0.0), left) if left < spread else (expected, spread)
     return float(expected), max(float(spread) / (1 + 1 / math.sqrt(independent)), 1.0)
 

@@ -30,7 +30,7 @@ def suspect_events(
 ) -> Booleans:
     """Which events lie at the edge of a long gap or on a momentum dump, or are partly missing."""
     observed = events.bins.time[events.bins.observed]
-    last = (observed[1:] - observed[:-1] > _LONG_GAP + events.series.spacing.max()).nonzero()[0]
+    last = (observed[1:] - observed[:-1] > _LONG_GAP + events.bins.widest).nonzero()[0]
     edges = observed[np.sort(np.concatenate([[0, len(observed) - 1], last, last + 1]))]
     suspect = _any_within(edges, times, duration / 2 + _SETTLING)
     # A transit that is short beside the cadence has few points at any time.
@@ -84,9 +84,9 @@ def _segment_shift(segment: Segment, ephemeris: Ephemeris, times: Floats) -> Flo
     known = np.isfinite(segment.centroid[0] + segment.centroid[1])
     if not known.any():
         return np.empty((2, 0))
-    time, centroid = time[known], segment.centroid[:, known].astype(float)
-    totals = np.zeros((2, len(time) + 1))
-    np.cumsum(centroid - centroid[:, :1], axis=1, out=totals[:, 1:])
+    time, totals = time[known], np.zeros((2, np.count_nonzero(known) + 1))
+    for axis, total in zip(segment.centroid, totals, strict=True):
+        (axis[known].astype(float) - axis[known.argmax()]).cumsum(out=total[1:])
 
     controls = np.linspace(time[0], time[-1], _CONTROLS)
     controls = controls[abs(ephemeris.offset(controls)) > ephemeris.duration]

@@ -138,18 +138,22 @@ def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
         return events.with_added(-footprint.flux, cut_lines=True)
     if (rest.removed == quiet.noise.removed).all() and not footprint.flux.any():
         return quiet
-    return events_of(rest)
+    return events_of(rest) if footprint.flux.any() else Events(rest, quiet)
 
 
-def put_back(events: Events, footprint: Footprint) -> Events:
-    """The data with this signal in them again, under the noise that was learned without it."""
+def put_back(events: Events, footprint: Footprint, alone: bool = False) -> Events:
+    """The data with this signal in them again, under the noise that was learned without it.
+
+    With `alone`, the strong dips that belong to no signal are masked.
+    """
     noise = events.noise
-    if not footprint.masked.any():
+    foreign = noise.strong & noise.usable & alone
+    if not footprint.masked.any() and not foreign.any():
         return events.with_added(footprint.flux)
-    restored = replace(
+    noise = replace(
         noise,
-        signals=noise.signals - footprint.flux,
-        removed=noise.removed & ~footprint.masked,
+        removed=(noise.removed | foreign) & ~footprint.masked,
         strong=noise.strong | footprint.masked,
     )
-    return Events(restored, events.quiet)
+    events = Events(noise, events.quiet)
+    return events.with_added(footprint.flux) if footprint.flux.any() else events

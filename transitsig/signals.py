@@ -230,7 +230,8 @@ def _refitted(signals: list[Signal], rest: Posterior, lightcurve: LightCurve) ->
         assert signal.footprint
         # Where a later signal's transit fell on one of these, the mask holds both.
         own = signal.footprint.masked & ~_masked_transits(signals[number + 1 :], rest.events)
-        alone = replace(rest, events=put_back(rest.events, replace(signal.footprint, masked=own)))
+        events = put_back(rest.events, replace(signal.footprint, masked=own), alone=True)
+        alone = replace(rest, events=events)
         first, template = signal.assessment.eclipses[0], signal.detection.template
         if alone.events.measure(first.schedule.times, first.duration)[2].mean() < 0.5:
             continue

@@ -57,9 +57,11 @@ def swinging_templates(
         return *best_chain(grid, edges[band], edges[band + 1]), grid.duration
 
     chains = sorted(in_parallel(best_in, range(count)), key=lambda chain: -chain[0])
-    fitted = [
-        fit_swing(posterior, nodes, _LINK, duration) for _, nodes, duration in chains[:_REFINED]
-    ]
+    fitted = list(
+        in_parallel(
+            lambda chain: fit_swing(posterior, chain[1], _LINK, chain[2]), chains[:_REFINED]
+        )
+    )
     return np.array([each[0] for each in fitted]), np.array([each[1] for each in fitted])
 
 

@@ -45,9 +45,9 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
         return None
 
     noise, frequency = events.noise, place * unit
-    slack, harmonic = 1 + _LINE_WIDTH / teeth / place, frequency * best.ephemeris.period
-    if best.snr > _UNMISTAKABLE and abs(harmonic - round(harmonic)) < (slack - 1) * harmonic < 0.2:
-        return None  # they are the best peak's own, and the refit will try its fractions
+    slack = 1 + _LINE_WIDTH / teeth / place
+    if best.snr > _UNMISTAKABLE and _is_comb_of(posterior, best, frequency, slack - 1):
+        return None
 
     spectra = tuple(_without_comb(each, frequency) for each in noise.spectra)
     trusting = Events(replace(noise, spectra=spectra, outliers=0 * noise.outliers, empirical=False))
@@ -76,6 +76,18 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
         return None
     view = replace(view, plan=plan)
     return view, detect(view, template, None)
+
+
+def _is_comb_of(posterior: Posterior, best: Detection, frequency: float, doubt: float) -> bool:
+    """Whether the lines are harmonics of this peak, and no transits come between its own."""
+    events, (period, _, duration) = posterior.events, best.template[:3]
+    harmonic = frequency * period
+    if not abs(harmonic - round(harmonic)) < doubt * harmonic < 0.2:
+        return False
+    uncut = events.with_weighted(events.series.weighted + events.lines * events.noise.usable)
+    times = posterior.transit_times(best.template) + [[0], [period / round(harmonic)]]
+    own, between = uncut.measure(times, duration)[0].sum(axis=1)
+    return round(harmonic) == 1 or between < own / 4
 
 
 def _without_comb(spectrum: Spectrum, fundamental: float) -> Spectrum:

@@ -66,7 +66,7 @@ class Job(NamedTuple):
     step: float
     edges: tuple[int, ...]  # in steps
     templates: float
-    can_wait: bool  # a loud signal would show at a longer duration too
+    turn: int  # 0 for the longest durations, which cost least; the last for the short ones
 
 
 def scan(
@@ -78,13 +78,13 @@ def scan(
     """
     longest = posterior.plan.longest_folded(posterior.events.watched)
     folding = Folding(posterior, longest, progress)
-    later = [] if whole or posterior.as_in_paper else [job for job in folding.jobs if job.can_wait]
-    found = folding.run([job for job in folding.jobs if not (later and job.can_wait)])
-    loud = None
-    if later and found[:, 4].max(initial=0) > _LOUD:
-        loud = float(found[found[:, 4].argmax(), 0])
-    elif later:
-        found = np.concatenate([found, folding.run(later)])
+    found, loud = np.empty((0, 5)), None
+    turns = [[job for job in folding.jobs if job.turn == turn] for turn in range(3)]
+    for jobs in [folding.jobs] if whole or posterior.as_in_paper else filter(None, turns):
+        if found[:, 4].max(initial=0) > _LOUD:
+            loud = float(found[found[:, 4].argmax(), 0])
+            break
+        found = np.concatenate([found, folding.run(jobs)])
     proposed = _pairs(posterior, longest)
     parts = [(periodic(*found[:, :3].T), found[:, 4])]
     parts += [(proposed, posterior.measure(proposed).ln_mass)] if len(proposed) else []
@@ -280,8 +280,8 @@ def _jobs(posterior: Posterior, longest: float) -> list[Job]:
             for a, b in pairwise(range(0, len(edges), 1 if costly else len(edges) - 1)):
                 templates = baseline / step * (edges[b] - edges[a])
                 begins, ends = (min(bisect(nodes, step * edges[end]), 199) for end in (a, b))
-                can_wait = duration < central[ends] and number < last[begins]
-                jobs.append(Job(duration, step, tuple(edges[a : b + 1]), templates, bool(can_wait)))
+                turn = int(number < last[begins]) * (1 + int(duration < central[ends]))
+                jobs.append(Job(duration, step, tuple(edges[a : b + 1]), templates, turn))
     return jobs
 
 

@@ -60,8 +60,11 @@ def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: boo
         )
         dip = numbered(deep)
         unforeseen = np.bincount(dip, surprise) > _SURPRISE * np.bincount(dip) + _DEFECT_CHI2
-        return relearn_noise(replace(noise, strong=deep & unforeseen[dip]))
-    return relearn_noise(first_guess(runs, nowhere))
+        events = relearn_noise(replace(noise, strong=deep & unforeseen[dip]))
+    else:
+        events = relearn_noise(first_guess(runs, nowhere))
+    # A later stage gets the same tables from the noise alone.
+    return events if events.noise.defect is events.quiet.noise.defect else events_of(events.noise)
 
 
 def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
@@ -103,7 +106,7 @@ def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
         if not (dropouts & noise.usable).any():
             break
         events = Events(replace(noise, defect=noise.defect | dropouts), quiet)
-    return events if events.noise.defect is quiet.noise.defect else events_of(events.noise)
+    return events
 
 
 def without_old_lines(noise: Noise) -> Noise:

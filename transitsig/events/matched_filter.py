@@ -22,7 +22,7 @@ from transitsig.events.kernels import (
 )
 from transitsig.events.lone import LoneEvents, find_lone_events
 from transitsig.events.tabulation import mean_factors, tabulate
-from transitsig.events.tails import Tails, learn_tails
+from transitsig.events.tails import Tails, count_events, learn_tails
 from transitsig.events.variance import copy_variance, learn_variance
 from transitsig.noise.learning import change_of
 from transitsig.noise.lines import coherent_part
@@ -88,8 +88,11 @@ class Events:
 
     @cached_property
     def tails(self) -> Tails:
-        quiet = self.quiet
-        return learn_tails(self.noise, quiet.tables, quiet.entries, self.lone, self.fisher.memory)
+        return learn_tails(self.noise, self.quiet._counts, self.lone, self.fisher.memory)
+
+    @cached_property
+    def _counts(self) -> Floats:
+        return count_events(self.noise, self.tables, self.entries)
 
     def with_added(self, flux: Floats, cut_lines: bool = False) -> Events:
         """The same filter on the data plus this flux. What was learned stays as it is.

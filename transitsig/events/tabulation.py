@@ -212,7 +212,7 @@ def _tabulate(
                         answer = models[4 + shape, : size + 2 * order + 1]
                     model = models[shape, first - start :]
                     exact = local_information(layout, nearby, first, end, model, answer)
-                    left = max(exact / (square * unit), 1e-3)
+                    left = np.float32(max(exact / (square * unit), 1e-3))  # as it is kept
                     calm = _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
                 factors[place, GAP_FACTOR] = each_left[entry] = left
                 entries.snr[entry] *= np.sqrt(models[2 + shape, size] / (square * left))

@@ -46,17 +46,20 @@ class Tails(NamedTuple):
     assumed_glitches: float
 
 
-def learn_tails(
-    noise: Noise, tables: Tables, entries: Entries, lone: LoneEvents, memory: Floats
-) -> Tails:
+def count_events(noise: Noise, tables: Tables, entries: Entries) -> Floats:
+    """For each duration: the observed entries, those near gaps, and those in the shoulder."""
     sums = np.zeros((3, len(tables.durations) * noise.empirical))
     _count(tables, entries, sums)
-    count, near_gaps, shoulder = sums
+    return sums
+
+
+def learn_tails(noise: Noise, counts: Floats, lone: LoneEvents, memory: Floats) -> Tails:
+    count, near_gaps, shoulder = counts
     chance = count * _IN_CORE + near_gaps * _GAP_SHOULDER * _IN_SHOULDER
     defects = int(np.count_nonzero(noise.defect[1:] > noise.defect[:-1]))
     dropouts = max(defects - len(noise.bumps), 0)
     # An excess counts as far as it passes its own error. On a star with defects one is expected.
-    shoulder -= chance + np.sqrt(chance / 2) * (1 - defects) / (1 + defects)
+    shoulder = shoulder - chance - np.sqrt(chance / 2) * (1 - defects) / (1 + defects)
     shoulder = np.maximum(shoulder, 0) + _SHOULDER_PER_FLARE * len(noise.bumps)
     strong = strong_snr(noise)
     return Tails(

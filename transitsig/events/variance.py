@@ -3,7 +3,7 @@
 import numpy as np
 
 from transitsig.core.arrays import Floats
-from transitsig.core.compiled import kernel, subroutine
+from transitsig.core.compiled import in_parts, kernel, subroutine
 from transitsig.events.kernels import INVERSE_VARIANCE, OBSERVED_SHARE, Tables
 from transitsig.events.tabulation import Entries
 
@@ -24,8 +24,15 @@ def learn_variance(tables: Tables, entries: Entries, whiteness: Floats, filtered
     """
     blocks = int((entries.first[1:] - entries.first[:-1]).max()) // _BLOCK + 2
     least = _LEAST_FILTERED_LEVEL if filtered else _LEAST_LEVEL
-    each = np.empty((2, blocks * _BLOCK), dtype=np.float32)
-    _learn(tables, entries, whiteness, least, each[0], each[1], np.empty((5, blocks)))
+
+    def work(first: int, stop: int) -> None:
+        each = np.empty((2, blocks * _BLOCK), dtype=np.float32)
+        _learn(
+            tables, entries, first, stop, whiteness, least, each[0], each[1], np.empty((5, blocks))
+        )
+
+    work(0, 1)
+    in_parts(lambda a, b: work(a + 1, b + 1), len(tables.durations) - 1, 20 * len(entries.snr))
 
 
 @kernel
@@ -39,6 +46,8 @@ def copy_variance(source: Tables, tables: Tables, entries: Entries) -> None:
 def _learn(
     tables: Tables,
     entries: Entries,
+    first_table: int,
+    stop_table: int,
     whiteness: Floats,
     least: float,
     inverse: Floats,
@@ -46,7 +55,7 @@ def _learn(
     work: Floats,
 ) -> None:
     factors, one = tables.factors, np.float32(1)
-    for table in range(len(tables.durations)):
+    for table in range(first_table, stop_table):
         first, stop = entries.first[table], entries.first[table + 1]
         snr, covered = entries.snr[first:stop], entries.covered[first:stop]
         place, blocks = entries.place[first:stop], (stop - first + _BLOCK - 1) // _BLOCK

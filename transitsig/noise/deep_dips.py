@@ -6,6 +6,7 @@ Noise of any spectrum rises above its running median as far as it falls below. E
 import numpy as np
 
 from transitsig.core.arrays import Booleans, Floats
+from transitsig.core.compiled import in_parts
 from transitsig.core.ranges import ranges
 from transitsig.noise.bins import Bins
 
@@ -45,5 +46,10 @@ def _running_median(flux: Floats, size: int) -> Floats:
         (len(flux) // size - _BLOCKS + 1, _BLOCKS * size),
         (size * flux.strides[0], flux.strides[0]),
     )
-    medians = np.partition(windows, _BLOCKS * size // 2)[:, _BLOCKS * size // 2]
+    medians, rank = np.empty(len(windows)), _BLOCKS * size // 2
+
+    def work(first: int, stop: int) -> None:
+        medians[first:stop] = np.partition(windows[first:stop], rank)[:, rank]
+
+    in_parts(work, len(windows), 10 * windows.size)
     return np.interp(np.arange(len(flux)), size * (np.arange(len(medians)) + _BLOCKS / 2), medians)

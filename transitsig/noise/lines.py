@@ -4,6 +4,8 @@ A weak one adds nothing to the smooth spectrum, yet folds up like a planet. It s
 the spectrum of C⁻¹x at full resolution, and is cut down there as other lines are.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import fft
 
@@ -25,13 +27,13 @@ def coherent_part(noise: Noise, weighted: Floats) -> Floats:
         if len(own) < 2 * resolved:
             continue
         slot = np.rint((bins.time[own] - bins.time[own[0]]) / spectrum.spacing).astype(np.int64)
-        for season in np.split(
-            np.arange(len(own)), 1 + (np.diff(slot) > 4 * resolved).nonzero()[0]
-        ):
-            count = noise.usable[own[season]].sum()
+        breaks = 1 + (np.diff(slot) > 4 * resolved).nonzero()[0]
+        for first, stop in pairwise([0, *breaks, len(own)]):
+            season = own[first:stop]
+            count = np.count_nonzero(noise.usable.take(season))
             if count > 2 * resolved:
-                slots = slot[season] - slot[season[0]]
-                part[own[season]] = _lines(slots, weighted[own[season]], count, spectrum)
+                slots = slot[first:stop] - slot[first]
+                part[season] = _lines(slots, weighted.take(season), count, spectrum)
     return part
 
 

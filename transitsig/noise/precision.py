@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 from transitsig.core.arrays import Floats, Integers, running_total
-from transitsig.core.compiled import in_parts
+from transitsig.core.compiled import in_parts, thread_count
 from transitsig.core.ranges import ranges
 from transitsig.noise.precision_kernels import (
     LAG_ZERO,
@@ -39,7 +39,7 @@ class _Convolution:
         self._response = fft.rfft(entries[lag_zero - order : lag_zero + order + 1], self._size)
         self._corner = entries[corner : corner + order**2].reshape(order, order)
         inward = np.arange(order)
-        self._ends = start[:, None] + inward, stop[:, None] - 1 - inward
+        self._ends = np.array([start[:, None] + inward, stop[:, None] - 1 - inward])
         # The runs lie end to end, with zeros between them.
         first = running_total(stop - start + order)[:-1]
         self._bins, self._slots = ranges(start, stop), ranges(first, first + stop - start)
@@ -48,12 +48,14 @@ class _Convolution:
         size, order = self._size, self._order
         step = size - 2 * order
         laid = np.zeros(self._slots[-1] // step * step + size)
-        laid[order:][self._slots] = series[self._bins]
+        laid[order:][self._slots] = series.take(self._bins)
         blocks = np.lib.stride_tricks.sliding_window_view(laid, size)[::step]
-        convolved = fft.irfft(fft.rfft(blocks) * self._response, size)
-        product[self._bins] = convolved[:, 2 * order :].ravel()[self._slots]
-        for end in self._ends:
-            product[end] -= series[end] @ self._corner
+        transforms = fft.rfft(blocks, workers=thread_count())
+        transforms *= self._response
+        convolved = fft.irfft(transforms, size, workers=thread_count())
+        product[self._bins] = convolved[:, 2 * order :].ravel().take(self._slots)
+        for end, outside in zip(self._ends, series.take(self._ends) @ self._corner, strict=True):
+            product[end] -= outside
 
 
 class Precision:

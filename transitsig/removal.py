@@ -49,7 +49,8 @@ def rough_footprint(posterior: Posterior, detection: Detection, mask: bool = Fal
         weighed = events.weigh(shape, duration)
         depth = max(weighed @ events.noise.flux / max(weighed @ shape, 1e-30), 0)
         # Where they were, the continuum has taken some of the signal too.
-        if detection.single_snr * depth**1.5 <= MASKED_FROM * detection.depth**1.5:
+        strong = detection.single_snr * depth**1.5 > MASKED_FROM * detection.depth**1.5
+        if not (strong and detection.ephemeris.is_detached):
             return Footprint(np.zeros(len(bins), dtype=bool), depth * shape)
     reach = min(EXTENT * duration, detection.ephemeris.period / 4)
     return Footprint(bins.within(times, reach), np.zeros(len(bins)))
@@ -132,13 +133,20 @@ def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
         removed=noise.removed | footprint.masked,
         strong=noise.strong & ~noise.strong_dips_at(footprint.masked | (footprint.flux != 0)),
     )
-    if relearn or (footprint.masked & quiet.noise.usable).sum() > _MARGINS * footprint.masked.sum():
+    if relearn or _has_shaped(quiet, footprint.masked):
         return relearn_noise(rest)
     if (rest.removed == noise.removed).all() and (rest.strong == noise.strong).all():
         return events.with_added(-footprint.flux, cut_lines=True)
     if (rest.removed == quiet.noise.removed).all() and not footprint.flux.any():
         return quiet
     return events_of(rest) if footprint.flux.any() else Events(rest, quiet)
+
+
+def _has_shaped(quiet: Events, masked: Booleans) -> bool:
+    """Whether the noise was learned from more of these bins than a few that look like any other."""
+    seen = (masked & quiet.noise.usable).nonzero()[0]
+    chi2 = (quiet.series.weighted[seen] ** 2).sum() / quiet.noise.spectra[quiet.main_group].diagonal
+    return bool(len(seen) > _MARGINS * masked.sum() or chi2 > 2 * len(seen) + _NOTHING_LEFT**2)
 
 
 def put_back(events: Events, footprint: Footprint, alone: bool = False) -> Events:

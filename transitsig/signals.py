@@ -23,6 +23,7 @@ from transitsig.detect.selection import (
     best_detection,
     identify,
     polished,
+    sharpened,
     still_standing,
 )
 from transitsig.detect.targeted import Targeted
@@ -135,8 +136,10 @@ def _propose(
     """The best peak. Less than a whole scan will do if it holds a clear signal."""
     if not peaks.whole:
         detection = best_detection(posterior, peaks, settings.integrator)
-        if detection.p_value < _SURE and _is_even(posterior, detection):
-            return detection, peaks
+        if detection.p_value < _SURE:
+            detection = sharpened(posterior, detection, settings.integrator)
+            if _is_even(posterior, detection):
+                return detection, peaks
         peaks = scan(posterior, progress)
     return best_detection(posterior, peaks, settings.integrator), peaks
 
@@ -287,7 +290,10 @@ def _is_part_of(posterior: Posterior, new: Detection, old: Signal) -> bool:
     if is_planet and round(multiple) > 1 and not dwarfed:
         return False
     slack = max(duration, old.detection.ephemeris.duration / round(multiple) ** 2) / 2
-    return bool(abs(multiple / round(multiple) - 1) * np.ptp(times[weight > 0]) < slack)
+    # A fit that let each eclipse wander may have moved the period away from the star's own.
+    found = old.detection.ephemeris.period / new.ephemeris.period
+    drift = min(abs(each / round(each) - 1) for each in (multiple, max(found, 1 / found)))
+    return bool(drift * np.ptp(times[weight > 0]) < slack)
 
 
 def _below_threshold(

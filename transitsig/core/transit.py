@@ -9,6 +9,7 @@ from transitsig.core.arrays import Floats, Integers
 LIMB_DARKENING = (0.49, 0.21)  # quadratic; keeps over 99.8% of the SNR across ordinary stars
 _TEMPLATE_RADIUS_RATIO = 0.04
 _TEMPLATE_STEPS = 1024
+_DETACHED = 0.05  # of the orbit in transit
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,11 @@ class Ephemeris:
     period: float
     epoch: float
     duration: float
+
+    @property
+    def is_detached(self) -> bool:
+        """Whether the transits are so brief that no smooth variation could pass for them."""
+        return self.duration < _DETACHED * self.period
 
     def number(self, time: Floats) -> Integers:
         """The nearest transit, counted from the epoch."""

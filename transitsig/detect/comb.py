@@ -46,7 +46,8 @@ def comb_detection(posterior: Posterior, best: Detection) -> tuple[Posterior, De
 
     noise, frequency = events.noise, place * unit
     slack = 1 + _LINE_WIDTH / teeth / place
-    if best.snr > _UNMISTAKABLE and _is_comb_of(posterior, best, frequency, slack - 1):
+    unmistakable = best.snr > _UNMISTAKABLE and best.ephemeris.is_detached
+    if unmistakable and _is_comb_of(posterior, best, frequency, slack - 1):
         return None
 
     spectra = tuple(_without_comb(each, frequency) for each in noise.spectra)

@@ -37,6 +37,7 @@ _MOST_TRANSITS, _FEW_TRANSITS = 60_000, 100  # in all the peaks of one stage; in
 _FINALISTS = 8
 _FRACTIONS = np.array([2, 3, 5, 7])
 _MULTIPLES, _PHASES = np.array([(n, phase) for n in _FRACTIONS for phase in range(n)]).T
+_SHORTER = 1.6 ** np.arange(1, 5)
 _MOST_ALIAS_STEPS = 6
 _NO_TEMPLATES = np.empty((0, 6))
 _LN_LIKELY_REAL = 0.0  # ln B of a peak that may turn out significant
@@ -140,6 +141,23 @@ def identify(
             break
         best, others = louder, _NO_TEMPLATES
     return best
+
+
+def sharpened(posterior: Posterior, best: Detection, integrator: Integrator) -> Detection:
+    """Or a louder transit inside it, for a peak of a scan that left out the short durations."""
+    duration, rivals = best.template[DURATION], []
+    for length in duration / _SHORTER:
+        if length > posterior.events.series.step / 2:
+            count = int(2 * duration / length)
+            shorter = np.tile(best.template, (2 * count + 1, 1))
+            shorter[:, EPOCH] += length / 3 * np.arange(-count, count + 1)
+            shorter[:, DURATION] = length
+            rivals.append(shorter)
+    if not rivals:
+        return best
+    templates = np.concatenate([best.template[None], *rivals])
+    loudest = posterior.measure(templates).ln_loudness.argmax()
+    return identify(posterior, best, integrator, templates[[loudest]]) if loudest else best
 
 
 def polished(posterior: Posterior, template: Floats, loudness: bool) -> Floats:

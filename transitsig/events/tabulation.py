@@ -159,7 +159,7 @@ def _tabulate(
                 series, tables, entries, table, low, high, begin, size, unit, models, halves
             )
 
-            clear_up_to = -size
+            clear_up_to = -(2**31)
             for entry in range(begin, done):
                 shape, start = halves[np.uintp(entry)] & 1, halves[np.uintp(entry)] >> 1
                 if start + size <= clear_up_to:

@@ -31,6 +31,7 @@ _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 _MISSED, _ALL_REACHED = (0.38, 0.16), 0.04
 _CLEAR_SHAPE, _DOUBTFUL_GLITCHES = 6.0, 8.0  # a χ², and glitches without it for each one with
 _CLEAREST = 3.0  # the most that a clear shape divides their number by
+MOST_SHAPES = 3  # after a few that all look alike, the next says no more
 _CLUMPING = 2.2  # the shape of a gamma law for the rate of false alarms, in short data
 _LONG_DAYS = 100.0
 
@@ -151,10 +152,14 @@ def _ln_shapes(events: Events, times: Floats, duration: float) -> float:
     """
     lone = events.lone
     own = (abs(lone.time[:, None] - times) < duration / 2).any(axis=1) & (lone.snr > 0)
-    # After a few that all look alike, the next says no more.
-    clarity = np.maximum(lone.advantage[own][:3], 0) / _CLEAR_SHAPE
+    return float(ln_shape_factor(lone.advantage[own][:MOST_SHAPES]).sum())
+
+
+def ln_shape_factor(advantage: Floats) -> Floats:
+    """For one strong dip, from the χ² by which a transit beats the best defect."""
+    clarity = np.maximum(advantage, 0) / _CLEAR_SHAPE
     doubt = np.log1p(_DOUBTFUL_GLITCHES * (1 - np.tanh(clarity)))
-    return float((np.log(np.clip(clarity / 2, 1, _CLEAREST)) - doubt).sum())
+    return np.log(np.clip(clarity / 2, 1, _CLEAREST)) - doubt
 
 
 def _log_p(ln_expected: float, posterior: Posterior) -> float:

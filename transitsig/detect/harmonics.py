@@ -7,7 +7,7 @@ evidence of every mixture of the two is a short sum.
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,8 @@ SMOOTH, ANY_SHAPE = (
     (0.5, 1.0, 2.0, 4.0, 8.0),
 )  # harmonics in which power falls by e
 _STRENGTHS = 3.0 ** np.arange(1, 7)  # variance that the star adds, over that of the noise
+# The kind that mimics a just significant transit best, and the prior of those that nearly do.
+_TYPICAL, _TYPICAL_PRIOR = 2 * (len(SMOOTH) + _HARMONICS - 1), 0.3
 _PHASE_CURVE = 0.02  # chance that a transiting body also makes the star vary at its period
 TRUSTED_SNR = 30.0  # beyond it the misfit of a template would decide, not the noise
 _NUMBERS = np.arange(1, _HARMONICS + 1)
@@ -57,11 +59,22 @@ def against_variability(
         events.series.time, 1 / period, data, model, information, power, leaked,
         np.zeros((_PHASES + 1, 2)), harmonics,
     )  # fmt: skip
-    # A star has about one more period than it shows lines, and that has to be this one.
-    cycles = (events.series.time[-1] - events.series.time[0]) / period
-    chance = (1 + spectrum.lines) / math.log(len(events.bins))
+    chance, cycles = _chance_and_cycles(events, period)
     energy, ln_varying = _mixtures(harmonics, float(snr), chance, cycles, *_variability(shapes))
     return Rivalry(energy, ln_varying, harmonics[0] - 2)
+
+
+def _chance_and_cycles(events: Events, period: Any) -> tuple[float, Any]:
+    """A star has about one more period than it shows lines, and that has to be this one."""
+    lines, time = events.noise.spectra[events.main_group].lines, events.series.time
+    return (1 + lines) / math.log(len(time)), (time[-1] - time[0]) / period
+
+
+def typical_variability(events: Events, period: Floats) -> tuple[Floats, Floats]:
+    """The share of each first harmonic that it takes, and ln of its odds on noise alone."""
+    chance, cycles = _chance_and_cycles(events, period)
+    share, ln_cost, _, reach = (each[_TYPICAL] for each in _variability(SMOOTH))
+    return share[:4], np.log(chance / 3 / reach / cycles * _TYPICAL_PRIOR) + share.sum() - ln_cost
 
 
 @kernel

@@ -10,6 +10,8 @@ from transitsig.core.arrays import Floats
 from transitsig.core.columns import column
 from transitsig.core.compiled import kernel
 from transitsig.core.star import EARTH_RADII_PER_SUN
+from transitsig.detect.detection import MOST_SHAPES, ln_shape_factor
+from transitsig.detect.harmonics import typical_variability
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.prior import (
     ln_expected_volume,
@@ -27,9 +29,14 @@ _PERIODS, _PHASES = 24, 10
 _IMPACTS = np.array([0.2, 0.55, 0.72])[[0, 0, 1, 2]]  # even shares of 0 to 0.8, by their chords
 _SCATTER = ndtri((np.arange(10) + 0.5) / 10)
 _CENTRAL_DEPTH = 1.12  # over the radius ratio squared, for those impact parameters
-_FREE_PARAMETERS = 3  # each lets noise add one to SNR²
-_SNR_SPREAD = 1.35  # the noise is itself only an estimate, and real noise is uneven
-_KEPT_SNR = 0.965  # the rest is lost to the one template, and to the spectrum
+_CLIMB_GAIN = 6  # what noise adds to SNR², as the template moves to the top of its peak
+# For each whole SNR of one transit. Its shape wins this share of SNR², less what noise lends a defect.
+_LN_SHAPES = ln_shape_factor(0.17 * (np.arange(31) + 0.5) ** 2 - 3)
+_COMB_DUTY = 0.04  # of the orbit in transit; a briefer one has too many harmonics to lose much
+_ROLL_OFF = 2.1  # the template's power falls to half at one over so many durations
+# The share of the SNR that is kept, and its scatter. The noise is only an estimate, and where the
+# spectrum has lines, a planet's harmonics are easily learned as more of them.
+_WITHOUT_LINES, _WITH_LINES = (1.0, 1.3), (0.93, 1.7)
 
 
 @dataclass(frozen=True)
@@ -59,16 +66,23 @@ def sensitivity(posterior: Posterior, alpha: float) -> dict[str, Floats]:
     )
     root *= np.minimum(durations / events.tables.durations[0], 1)
 
-    needed = np.empty((_PERIODS, _PHASES))
+    needed, typical = np.empty((_PERIODS, _PHASES)), durations[:, 2].copy()
+    spectrum, (taken, ln_varying) = (
+        events.noise.spectra[events.main_group],
+        typical_variability(events, period),
+    )
+    gain, smooth = np.ones(needed.shape), np.zeros(needed.shape)
+    _combs(spectrum.inverse_power, spectrum.frequency[1], period, typical, taken, gain, smooth)
     _threshold(
-        posterior.problem, period, durations[:, 2].copy(), observed.reshape(needed.shape),
-        spread.reshape(needed.shape), math.log(-math.log1p(-alpha)), needed,
+        posterior.problem, period, typical, observed.reshape(needed.shape),
+        spread.reshape(needed.shape), smooth, ln_varying, math.log(-math.log1p(-alpha)), needed,
     )  # fmt: skip
-    snr = np.sqrt(np.maximum(needed**2 - _FREE_PARAMETERS, 1))[..., None] + _SNR_SPREAD * _SCATTER
+    kept, scatter = _WITH_LINES if spectrum.lines else _WITHOUT_LINES
+    snr = np.sqrt(np.maximum(needed**2 - _CLIMB_GAIN, 1))[..., None] + scatter * _SCATTER
     single = (
         np.maximum(snr, 0.5)
-        / _KEPT_SNR
-        / np.sqrt(np.maximum(observed, 1)).reshape(*needed.shape, 1)
+        / kept
+        / np.sqrt(np.maximum(observed, 1) * gain.ravel()).reshape(*needed.shape, 1)
     )
     depths = np.sort((single[..., None] / root[:, None, None, 1:]).reshape(_PERIODS, -1), axis=1)
     half, most = (depths[:, int(share * depths.shape[1])] for share in (0.5, 0.9))
@@ -86,12 +100,47 @@ def sensitivity(posterior: Posterior, alpha: float) -> dict[str, Floats]:
 
 
 @kernel
+def _combs(
+    inverse_power: Floats,
+    unit: float,
+    periods: Floats,
+    durations: Floats,
+    taken: Floats,
+    gain: Floats,
+    smooth: Floats,
+) -> None:
+    """A short period has few harmonics, and they may fall on the star's own lines.
+
+    For periods around each one, `gain` gets the train's D over the sum of its transits', and
+    `smooth` the share of that which variability can take.
+    """
+    for node in range(len(periods) - 1):
+        if durations[node] < _COMB_DUTY * periods[node]:
+            break
+        width, whole = _ROLL_OFF * durations[node] * unit, -inverse_power[0] / 2
+        for place in range(len(inverse_power)):
+            whole += inverse_power[place] / (1 + (place * width) ** 4)
+        for phase in range(gain.shape[1]):
+            around = (periods[1] / periods[0]) ** ((phase + 0.5) / gain.shape[1] - 0.5)
+            spacing, total = 1 / (periods[node] * around * unit), 1e-300
+            for harmonic in range(int((len(inverse_power) - 1) / spacing)):
+                position = (harmonic + 1) * spacing
+                own = inverse_power[int(position + 0.5)] / (1 + (position * width) ** 4)
+                smooth[node, phase] += own * taken[harmonic] if harmonic < len(taken) else 0.0
+                total += own
+            gain[node, phase] = total * spacing / whole
+            smooth[node, phase] /= total
+
+
+@kernel
 def _threshold(
     problem: Problem,
     periods: Floats,
     durations: Floats,
     observed: Floats,
     spread: Floats,
+    smooth: Floats,
+    ln_varying: Floats,
     ln_false_alarms: float,
     needed: Floats,
 ) -> None:
@@ -101,12 +150,17 @@ def _threshold(
         period, duration = nearest_allowed(prior, periods[node], durations[node])
         table = np.log(duration / tables.durations[0]) / np.log(DURATION_RATIO)
         table = min(max(table, 0.0), len(tables.durations) - 1.000001)
-        below, upper = int(table), table - int(table)
+        below, upper, done = int(table), table - int(table), 0
         for phase in range(observed.shape[1]):
             count, low, high = observed[node, phase], 2.0, 200.0
-            if phase and count == observed[node, phase - 1]:
+            if (
+                phase
+                and count == observed[node, phase - 1]
+                and abs(smooth[node, phase] - smooth[node, done]) < 0.03
+            ):
                 needed[node, phase] = needed[node, phase - 1]
                 continue
+            done = phase
             for _ in range(11 * (count >= 2)):
                 snr = np.sqrt(low * high)
                 energy, single = snr**2 / 2, snr / np.sqrt(count)
@@ -125,6 +179,8 @@ def _threshold(
                         count * (np.log(density(wide, 0.0, shoulder, glitch)) - np.log(typical) / 2)
                         - ln_company
                     )
+                    energy += strong * min(count, MOST_SHAPES) * _LN_SHAPES[min(int(single), 30)]
+                    energy -= max(ln_varying[node] + smooth[node, phase] * snr**2 / 2, 0.0)
                 energy = max(energy, 1.0)
                 widths = peak_widths(prior, table, energy)
                 ln_bayes = energy + ln_prior(prior, period, duration, table, spread[node, phase])

@@ -105,11 +105,11 @@ def _with_known(
 ) -> list[Signal]:
     """The rows with a given ephemeris tested: on the signal that it names, or in a new row."""
     for number, row in enumerate(rows):
-        multiple = _multiple_of(known, row, lightcurve.baseline)
-        if multiple:
+        if period := _period_named(known, row, lightcurve.baseline):
             alone = _with_back(rest, row)
             targeted, template = check_ephemeris(alone, known, settings.seed)
-            if multiple > 1:  # the gaps left the period open, and the ephemeris settles it
+            # The gaps may have left the period open, and then the ephemeris settles it.
+            if period != row.assessment.fit.period_days:
                 detection = detect(alone, template, settings.integrator)
                 assessment = assess(alone, detection, lightcurve, held=True)
                 fit = _with_given_errors(assessment.fit, known)
@@ -153,15 +153,16 @@ def _with_back(rest: Posterior, row: Signal) -> Posterior:
     return replace(rest, events=put_back(rest.events, row.footprint)) if row.footprint else rest
 
 
-def _multiple_of(known: Known, row: Signal, baseline: float) -> int:
-    """A fitted row's period over the given one, if that is a period which it allows; or else 0."""
+def _period_named(known: Known, row: Signal, baseline: float) -> float:
+    """The one among a fitted row's periods that is the given one; or else 0."""
     fit, allowed = row.assessment.fit, row.assessment.verdict.allowed_periods_days.split()
+    if not row.footprint or row.targeted.phase_coverage >= 0:  # no signal, or its period is settled
+        allowed = []
+    error = math.hypot(fit.period_err_days, 1e-5 * bool(allowed))  # they are rounded
     for period in [fit.period_days, *map(float, allowed)] if row.assessment.eclipses else []:
-        multiple = round(fit.period_days / period)
-        alias = replace(fit, period_days=fit.period_days / max(multiple, 1))
-        if _names(known, alias, baseline):
-            return multiple
-    return 0
+        if _names(known, replace(fit, period_days=period, period_err_days=error), baseline):
+            return period
+    return 0.0
 
 
 def _names(known: Known, fit: TransitFit, baseline: float) -> bool:

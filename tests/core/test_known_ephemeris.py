@@ -124,3 +124,18 @@ def test_two_transits_give_each_open_period_a_probability():
     assert len(chances) == len(periods)
     assert chances.sum() == pytest.approx(1, abs=0.01)
     assert chances[np.rint(orbits) == 3] > 3 * chances[np.rint(orbits) == 1].sum()
+
+
+def test_a_given_period_settles_how_many_orbits_lie_between_two_seasons():
+    star = full_frames(3, days=760)
+    star = observed(star, (star.time - star.time[0]) % 730 < 27)
+    planet = with_snr(star, 0.71, 11, star.time[0] + 0.3)
+    star = changed(star, planet)
+    (row, *_) = search_arrays(star).candidates
+    periods = [float(each) for each in row["allowed_periods_days"].split()]
+    assert len(periods) > 1
+    for period in (min(periods), max(periods)):
+        given = [(period, row["epoch"], row["duration_hours"], 1e-5, 0.003)]
+        rows = search_arrays(star, ephemeris=given).candidates
+        assert assert_alone(rows, 0.71)["period_days"] == pytest.approx(period, abs=3e-5)
+        assert rows["p_value_targeted"][0] < 1e-6

@@ -14,7 +14,9 @@ from transitsig.core.lightcurve import LightCurve, Segment
 from transitsig.core.transit import LIMB_DARKENING, template
 from transitsig.detect.posterior import Posterior, periodic
 from transitsig.events.matched_filter import Events
+from transitsig.noise import precision
 from transitsig.noise.bins import LONGEST_BRIDGED_GAP
+from transitsig.noise.precision import Precision
 from transitsig.pipeline import ingest, plan_search, whiten
 from transitsig.simulation import make_planet
 
@@ -59,7 +61,7 @@ class KnownNoise:
         (learned,) = noise.spectra
         power = true_power(star, len(learned.power))
         spectrum = replace(learned, power=power, white=WHITE**2, points=np.inf)
-        self.noise = replace(noise, spectra=(spectrum,))
+        self.noise = replace(noise, spectra=(spectrum,), gap_costs=None)
 
     def on_bins(self, values):
         bins = np.full(len(self.noise.flux), 1.0)  # what lies in a gap must not matter
@@ -135,9 +137,31 @@ def test_a_transit_inside_a_gap_counts_for_nothing():
 def test_tables_that_borrow_from_an_earlier_model_are_those_made_afresh():
     earlier = Events(with_gaps("spotted").noise)
     masked = replace(earlier.noise, removed=earlier.bins.within(np.array([3.0, 10.4, 35.0]), 0.2))
-    fresh, borrowed = Events(masked), Events(replace(masked, gap_costs=earlier.noise.gap_costs))
+    fresh, borrowed = Events(replace(masked, gap_costs=None)), Events(masked)
     assert abs(fresh.tables.factors - earlier.tables.factors)[:, 0].max() > 0.5
     assert borrowed.tables.factors == pytest.approx(fresh.tables.factors, abs=0.03)
+
+
+@pytest.mark.parametrize("star", ["granulated", "spotted"])
+def test_transforms_give_the_product_that_the_sums_do(star, monkeypatch):
+    noise = with_gaps(star).noise
+    by_sums = Precision(noise.runs, noise.spectra).weigh(noise.flux)
+    monkeypatch.setattr(precision, "_WORTH_A_TRANSFORM", 0)
+    by_transforms = Precision(noise.runs, noise.spectra).weigh(noise.flux)
+    assert by_transforms == pytest.approx(by_sums, abs=1e-9 * abs(by_sums).max())
+    assert not np.array_equal(by_transforms, by_sums)
+
+
+def test_the_tables_know_how_much_of_each_transit_has_data():
+    events = Events(with_gaps("spotted").noise)
+    tables, entries = events.tables, events.entries
+    for table in np.flatnonzero(tables.durations > 0.2):
+        own = slice(*entries.first[table : table + 2])
+        slots = entries.place[own] - tables.offsets[table]
+        times = events.series.origin + slots * tables.steps[table]
+        covered = events.measure(times, tables.durations[table])[2]
+        assert covered.min() == 0
+        assert entries.covered[own] == pytest.approx(covered, abs=0.04)
 
 
 def test_the_tables_hold_the_snr_that_the_filter_gives_at_their_times():

@@ -196,9 +196,8 @@ def _tabulate(
                     clear_up_to = min(next_gap, next_hole, runs[run, STOP] - order)
 
                 place, left, calm = entries.place[entry], 1.0, calm - 1
-                if len(known) and (
-                    change == len(changes) or changes[change] >= end + LONGEST_BRIDGED_GAP
-                ):
+                next_change = changes[change] if change < len(changes) else 2**31
+                if len(known) and next_change >= end + LONGEST_BRIDGED_GAP:
                     left = known[entry]
                 elif felt or at_edge:
                     answer = models[4 + shape, :0]
@@ -213,6 +212,7 @@ def _tabulate(
                     model = models[shape, first - start :]
                     exact = local_information(layout, nearby, first, end, model, answer)
                     left = np.float32(max(exact / (square * unit), 1e-3))  # as it is kept
+                if felt or at_edge:
                     calm = _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
                 factors[place, GAP_FACTOR] = each_left[entry] = left
                 entries.snr[entry] *= np.sqrt(models[2 + shape, size] / (square * left))

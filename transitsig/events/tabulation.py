@@ -144,7 +144,8 @@ def _tabulate(
     gaps, runs, factors = layout.gaps, layout.runs, tables.factors
     for table in range(worker, len(tables.durations), workers):
         duration, group, unit, spacing = tables.durations[table], -1, 0.0, 1.0
-        size = hole = gap = change = calm = 0
+        size = hole = gap = change = 0
+        calm_up_to = -1
         answered, done = -1, entries.first[table]
         for span in range(len(span_edges) - 1):
             low, high, begin = span_edges[span], span_edges[span + 1], done
@@ -186,7 +187,7 @@ def _tabulate(
                     change += 1
                 next_gap = gaps[gap] if gap < len(gaps) else high
                 next_hole = holes.low[hole] if hole < len(holes.low) else high
-                felt = next_hole < end and (next_gap < end + size or calm <= 0)
+                felt = next_hole < end and (next_gap < end + size or entry > calm_up_to)
                 at_edge, run = (
                     _near_edge(layout, first, end, _TOLERANCE * unit),
                     layout.run_of[first],
@@ -195,7 +196,7 @@ def _tabulate(
                 if count == size and not at_edge:
                     clear_up_to = min(next_gap, next_hole, runs[run, STOP] - order)
 
-                place, left, calm = entries.place[entry], 1.0, calm - 1
+                place, left = entries.place[entry], 1.0
                 next_change = changes[change] if change < len(changes) else 2**31
                 if len(known) and next_change >= end + LONGEST_BRIDGED_GAP:
                     left = known[entry]
@@ -213,7 +214,7 @@ def _tabulate(
                     exact = local_information(layout, nearby, first, end, model, answer)
                     left = np.float32(max(exact / (square * unit), 1e-3))  # as it is kept
                 if felt or at_edge:
-                    calm = _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
+                    calm_up_to = entry + _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
                 factors[place, GAP_FACTOR] = each_left[entry] = left
                 entries.snr[entry] *= np.sqrt(models[2 + shape, size] / (square * left))
 

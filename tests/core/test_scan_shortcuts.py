@@ -1,5 +1,7 @@
 """What spares a scan its work must leave it the same planets."""
 
+from unittest.mock import Mock, patch
+
 import numpy as np
 import pytest
 from core_samples import (
@@ -18,20 +20,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from transitsig import search
-from transitsig.core.compiled import kernel
 from transitsig.core.transit import Ephemeris
 from transitsig.detect import anchors, scan
-from transitsig.detect.fold import NO_HIT, workspace
+from transitsig.detect.fold import NO_HIT
 from transitsig.detect.selection import refined_peaks
 from transitsig.simulation import make_planet, simulate
-
-
-@kernel
-def follow(space, stretches, shortest, stop, singles, totals, hits):
-    none = singles[:0]
-    anchors.follow_anchors(
-        space, stretches, shortest, stop, singles, none, (0, 0), hits, totals, hits
-    )
 
 
 @given(st.integers(0, 2**16), st.integers(40, 900), st.sampled_from([7, 4096]))
@@ -41,9 +34,11 @@ def test_the_best_line_through_an_anchor_is_the_one_that_brute_force_finds(seed,
     seen = np.concatenate([np.arange(first, last + 1) for first, last in stretches])
     series, place = np.zeros(4000 + 2 * stop), rng.choice(seen)
     series[seen] = 500 + 400 * np.sin(seen / 9) * np.sin(seen / 31)
-    space, hits = workspace(len(series), shortest, stop), np.empty((1, 3))
-    space.work[: len(series)] = series = series.round()
-    follow(space, stretches, shortest, stop, np.array([place]), np.empty(room, np.int32), hits)
+    series, hits = series.astype(np.int16), np.empty((1, 3))
+    with patch.object(anchors, "_LINES_AT_ONCE", room):
+        anchors.follow_anchors(
+            series, stretches, np.array([[place, shortest, stop]], float), 0, hits
+        )
 
     def total(period, through):
         bins = np.rint(np.arange(through % period, 4000, period)).astype(int)
@@ -68,8 +63,8 @@ def seasons():
 def test_anchors_find_the_weak_planets_that_a_full_fold_finds(
     seasons, shortest, longest, monkeypatch
 ):
-    followed, follow_band = [], scan._follow_band
-    monkeypatch.setattr(scan, "_follow_band", lambda *given: followed.append(follow_band(*given)))
+    follow = Mock(wraps=anchors.follow_anchors)
+    monkeypatch.setattr(scan, "follow_anchors", follow)
     outcomes = []
     for period in np.geomspace(shortest, longest, 10):
         planet = seasons.planet(period, snr=9)
@@ -79,7 +74,7 @@ def test_anchors_find_the_weak_planets_that_a_full_fold_finds(
             peaks = refined_peaks(posterior, scan.scan(posterior))
             snrs.append(posterior.measure(peaks.templates[:1]).snr[0])
         outcomes.append("" if snrs[1] > 0.97 * snrs[0] else f"{period=}, {snrs=}")
-    assert followed
+    assert follow.called
     assert_share(outcomes, 0.9)
 
 

@@ -1,8 +1,9 @@
 """How kernels are compiled, and how work is shared among threads."""
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
@@ -67,7 +68,7 @@ _pool: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("pool", de
 @contextmanager
 def threads(count: int) -> Iterator[None]:
     """Let `in_parallel` use this many threads."""
-    pool = ThreadPoolExecutor(count) if count > 1 else None
+    pool = ThreadPoolExecutor(count - 1) if count > 1 else None
     token = _pool.set((pool, count))
     try:
         yield
@@ -84,9 +85,22 @@ def thread_count() -> int:
 def in_parallel[Item, Outcome](
     work: Callable[[Item], Outcome], items: Iterable[Item]
 ) -> Iterator[Outcome]:
-    """`map`, in order. Nested calls run serially, as pool threads start with no pool."""
+    """`map`, in order. The calling thread takes its share: waking another one for it is slow."""
     pool, _ = _pool.get()
-    return pool.map(work, items) if pool else map(work, items)
+    if not pool:
+        yield from map(work, items)
+        return
+    tasks = [(item, pool.submit(work, item)) for item in items]
+    waiting: deque[Future[Outcome]] = deque()
+    for item, future in tasks:
+        if future.cancel():  # no other thread has begun it
+            future = Future()
+            future.set_result(work(item))
+        waiting.append(future)
+        while waiting and waiting[0].done():
+            yield waiting.popleft().result()
+    for future in waiting:
+        yield future.result()
 
 
 def in_parts(work: Callable[[int, int], None], count: int, operations: float) -> None:

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
-from transitsig.core.compiled import routine, subroutine
+from transitsig.core.compiled import kernel, subroutine
 from transitsig.detect.event_grid import EventGrid
 from transitsig.detect.fold import NO_HIT, Workspace, fold, keep_hit
 
@@ -21,6 +21,7 @@ _SINGLES = 1e-3  # share of the events, which is those above an SNR of 3.1
 _FEWEST_SINGLES = 16
 _MOST_SEASONS = 5
 _BREAK, _MOSTLY_EMPTY = 0.1, 0.6  # shares of the baseline: one gap between seasons, and all
+_LINES_AT_ONCE = 4096
 _FRACTION = 20  # bits of a place in fixed point
 
 
@@ -35,7 +36,7 @@ def seasons_of(grid: EventGrid) -> Integers:
     return np.concatenate([[0], breaks + 1, [len(first)]])
 
 
-def strongest_events(grid: EventGrid, seasons: Integers, period: int) -> Integers:
+def _strongest_events(grid: EventGrid, seasons: Integers, period: int) -> Integers:
     """Their slots; but none in a season so long that it holds two transits, and can be folded."""
     slots, strength = grid.slots, grid.snr * np.minimum(grid.root, 1)
     count = min(max(int(_SINGLES * grid.events), _FEWEST_SINGLES), len(slots))
@@ -47,36 +48,29 @@ def strongest_events(grid: EventGrid, seasons: Integers, period: int) -> Integer
     return slots
 
 
-@routine
+def anchors_of(
+    grid: EventGrid, space: Workspace, seasons: Integers, shortest: int, stop: int, floor: int
+) -> Floats:
+    """Rows of a place, and the least and most period through it. `floor` is a season's least sum."""
+    singles = _strongest_events(grid, seasons, stop)
+    anchors = [np.column_stack(np.broadcast_arrays(singles, float(shortest), float(stop)))]
+    for first, end in pairwise(seasons):
+        own = grid.stretches[first:end]
+        if (length := own[-1, 1] - own[0, 0]) > shortest:
+            lines = np.empty((int(length * np.log(stop / shortest)) + 1, 3))
+            fold(space, own, shortest, stop - 1, floor, True, lines)
+            _, period, place = lines[lines[:, 0] > NO_HIT].T
+            doubt = 0.6 / np.maximum(length / period - 1, 1)
+            anchors.append(np.column_stack([place, period - doubt, period + doubt]))
+    return np.concatenate(anchors)
+
+
 def follow_anchors(
-    space: Workspace,
-    stretches: Integers,
-    shortest: int,
-    stop: int,
-    singles: Integers,
-    seasons: Integers,
-    floors: tuple[int, int],
-    anchors: Floats,
-    totals: Integers,
-    hits: Floats,
+    series: Integers, stretches: Integers, anchors: Floats, floor: int, hits: Floats
 ) -> None:
-    """As `fold`, for periods up to `stop`. `floors` are those of a hit and of a season's anchor."""
+    """As `fold`, for the lines through these anchors."""
     hits[:, 0] = NO_HIT
-    for place in singles:
-        _follow(
-            space.work, stretches, 1.0 * place, 1.0 * shortest, 1.0 * stop, floors[0], totals, hits
-        )
-    for season in range(len(seasons) - 1):
-        own = stretches[seasons[season] : seasons[season + 1]]
-        length = own[-1, 1] - own[0, 0]
-        if length > shortest:
-            lines = anchors[: int(length * np.log(stop / shortest)) + 1]
-            fold(space, own, shortest, stop - 1, floors[1], length > 0, lines)
-            for line in lines:
-                if line[0] > NO_HIT:
-                    doubt = 0.6 / max(length / line[1] - 1, 1.0)
-                    low, high = line[1] - doubt, line[1] + doubt
-                    _follow(space.work, stretches, line[2], low, high, floors[0], totals, hits)
+    _follow(series, stretches, anchors, floor, np.empty(_LINES_AT_ONCE, dtype=np.int32), hits)
 
 
 @subroutine
@@ -94,38 +88,38 @@ def _add_transit(
         at += stride
 
 
-@routine
+@kernel
 def _follow(
     series: Integers,
     stretches: Integers,
-    place: float,
-    shortest: float,
-    longest: float,
+    anchors: Floats,
     floor: int,
     space: Integers,
     hits: Floats,
 ) -> None:
-    """Sum the lines through one place, at periods that part by a bin at the far end of the data."""
+    """Sum the lines through each, at periods that part by a bin at the far end of the data."""
     start, end, weakest = stretches[0, 0], stretches[-1, 1], 0
-    for hit in range(len(hits)):
-        weakest = hit if hits[hit, 0] < hits[weakest, 0] else weakest
-    while shortest < longest:
-        step = shortest / max(place - start, end - place, shortest)
-        totals = space[: min(int((longest - shortest) / step) + 1, len(space))]
-        totals[:], after = 0, shortest + step * len(totals)
-        for stretch in range(len(stretches)):
-            first, last = stretches[stretch, 0], stretches[stretch, 1]
-            early, late = first - place, last - place
-            earliest = int(np.ceil(min(early / shortest, early / after)))
-            for orbit in range(earliest, int(np.floor(max(late / shortest, late / after))) + 1):
-                _add_transit(series, first, last, place + orbit * shortest, orbit * step, totals)
-        best = floor
-        for line in range(len(totals)):
-            best = max(best, totals[np.uintp(line)])
-        for line in range(len(totals) if best > max(hits[weakest, 0], floor) else 0):
-            if totals[line] > max(hits[weakest, 0], floor):
-                period = shortest + line * step
-                middle = place + period * np.rint(((start + end) / 2 - place) / period)
-                span = int((end - start) / period) + 1
-                weakest = keep_hit(hits, weakest, np.int64(totals[line]), period, middle, span)
-        shortest = after
+    for anchor in anchors:
+        place, shortest, longest = anchor[0], anchor[1], anchor[2]
+        while shortest < longest:
+            step = shortest / max(place - start, end - place, shortest)
+            totals = space[: min(int((longest - shortest) / step) + 1, len(space))]
+            totals[:], after = 0, shortest + step * len(totals)
+            for stretch in range(len(stretches)):
+                first, last = stretches[stretch, 0], stretches[stretch, 1]
+                early, late = first - place, last - place
+                earliest = int(np.ceil(min(early / shortest, early / after)))
+                for orbit in range(earliest, int(np.floor(max(late / shortest, late / after))) + 1):
+                    _add_transit(
+                        series, first, last, place + orbit * shortest, orbit * step, totals
+                    )
+            best = floor
+            for line in range(len(totals)):
+                best = max(best, totals[np.uintp(line)])
+            for line in range(len(totals) if best > max(hits[weakest, 0], floor) else 0):
+                if totals[line] > max(hits[weakest, 0], floor):
+                    period = shortest + line * step
+                    middle = place + period * np.rint(((start + end) / 2 - place) / period)
+                    span = int((end - start) / period) + 1
+                    weakest = keep_hit(hits, weakest, np.int64(totals[line]), period, middle, span)
+            shortest = after

@@ -16,13 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
-from transitsig.core.compiled import in_parallel, kernel, subroutine
+from transitsig.core.compiled import in_parallel, kernel
 from transitsig.detect.anchors import (
     FEW_TRANSITS,
     SEASON_LN_LIKELIHOOD,
+    anchors_of,
     follow_anchors,
     seasons_of,
-    strongest_events,
 )
 from transitsig.detect.chains import swinging_templates
 from transitsig.detect.event_grid import EventGrid, event_grid, write_scores
@@ -48,7 +48,6 @@ _COSTLY = 3e7  # templates that take about a millisecond
 _HOPELESS = 0.55  # of the SNR that noise reaches: a lower peak is never the best
 _LOUD = 20.0  # a rough ln B
 _OVERHEAD = 200  # of each line of a fold, in bins
-_LINES_AT_ONCE = 4096
 _PAIRED_EVENTS, _MOST_FRACTIONS = 12, 40
 
 
@@ -135,23 +134,20 @@ class Folding:
         keep = _KEPT[1] if posterior.as_in_paper else keep
         keep = int(math.log(_BAND_RATIO) / ln_slice) + 1 if ln_slice else keep
         found = np.empty((len(edges) - 1, keep, 5))
-        given = (
-            grid, np.array(edges), workspace(grid.slots[-1] + 1, edges[0], edges[-1]),
-            posterior.prior, posterior.events.tables.durations[0], self._threshold, found,
-        )  # fmt: skip
-        if job.templates > _COSTLY and not (
-            ln_slice or posterior.as_in_paper
-        ):  # so it has one band
-            transits = grid.events / edges[0]
-            seasons = seasons_of(grid) if transits > FEW_TRANSITS else grid.slots[:0]
-            if transits <= FEW_TRANSITS or len(seasons):
-                lines = np.empty((int(grid.slots[-1] * math.log(edges[1] / edges[0])) + 1, 5))
-                totals = np.empty(_LINES_AT_ONCE, dtype=np.int32)
-                _follow_band(
-                    *given, strongest_events(grid, seasons, edges[1]), seasons, lines, totals
-                )
+        space = workspace(grid.slots[-1] + 1, edges[0], edges[-1])
+        prior, first_table = posterior.prior, posterior.events.tables.durations[0]
+        if job.templates > _COSTLY and not (ln_slice or posterior.as_in_paper):  # it has one band
+            few = grid.events / edges[0] <= FEW_TRANSITS
+            if len(seasons := grid.slots[:0] if few else seasons_of(grid)) or few:
+                transits, scale, floor = _score_band(grid, *edges, self._threshold, space.work)
+                least = int(min(SEASON_LN_LIKELIHOOD / self._threshold / scale, 2**14))
+                anchors = anchors_of(grid, space, seasons, edges[0], edges[1], least)
+                follow_anchors(space.work, grid.stretches, anchors, floor, found[0])
+                _describe(found[0], grid, prior, scale, self._threshold, first_table, transits)
                 return found
-        _fold_bands(*given, ln_slice > 0)
+        _fold_bands(
+            grid, np.array(edges), space, prior, first_table, self._threshold, found, ln_slice > 0
+        )
         return found
 
 
@@ -175,28 +171,6 @@ def _fold_bands(
 
 
 @kernel
-def _follow_band(
-    grid: EventGrid,
-    edges: Integers,
-    space: Workspace,
-    prior: Prior,
-    first_table: float,
-    threshold: float,
-    found: Floats,
-    singles: Integers,
-    seasons: Integers,
-    lines: Floats,
-    totals: Integers,
-) -> None:
-    transits, scale, floor = _score_band(grid, edges[0], edges[1], threshold, space.work)
-    floors = floor, int(min(SEASON_LN_LIKELIHOOD / threshold / scale, 2**14))
-    follow_anchors(
-        space, grid.stretches, edges[0], edges[1], singles, seasons, floors, lines, totals, found[0]
-    )
-    _describe(found[0], grid, prior, scale, threshold, first_table, transits)
-
-
-@subroutine
 def _score_band(
     grid: EventGrid, shortest: int, stop: int, threshold: float, series: Integers
 ) -> tuple[float, float, int]:
@@ -209,7 +183,7 @@ def _score_band(
     return transits, scale, int(min((_HOPELESS - 0.5) * threshold / scale, 2**14))
 
 
-@subroutine
+@kernel
 def _describe(
     hits: Floats,
     grid: EventGrid,

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import fft
 
 from transitsig.core.arrays import Floats
-from transitsig.core.compiled import thread_count
 from transitsig.core.ranges import ranges
 from transitsig.noise.bins import FEWEST_BINS, Bins
 from transitsig.noise.gaussianize import find_outliers
@@ -97,5 +96,5 @@ def _chunks(series: int, length: int, size: int) -> Floats:
 
 
 def _summed_power(chunks: Floats) -> Floats:
-    transforms = fft.rfft(chunks, workers=thread_count())
+    transforms = fft.rfft(chunks)
     return (transforms.real**2 + transforms.imag**2).sum(axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 from transitsig.core.arrays import Floats, Integers, running_total
-from transitsig.core.compiled import in_parts, thread_count
+from transitsig.core.compiled import in_parts
 from transitsig.core.ranges import ranges
 from transitsig.noise.precision_kernels import (
     LAG_ZERO,
@@ -50,9 +50,9 @@ class _Convolution:
         laid = np.zeros(self._slots[-1] // step * step + size)
         laid[order:][self._slots] = series.take(self._bins)
         blocks = np.lib.stride_tricks.sliding_window_view(laid, size)[::step]
-        transforms = fft.rfft(blocks, workers=thread_count())
+        transforms = fft.rfft(blocks)
         transforms *= self._response
-        convolved = fft.irfft(transforms, size, workers=thread_count())
+        convolved = fft.irfft(transforms, size)
         product[self._bins] = convolved[:, 2 * order :].ravel().take(self._slots)
         for end, outside in zip(self._ends, series.take(self._ends) @ self._corner, strict=True):
             product[end] -= outside

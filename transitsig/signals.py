@@ -204,6 +204,8 @@ def _refit(
     for _ in range(3):
         footprint, times = rough_footprint(view, detection), view.transit_times(detection.template)
         events = learned_without(posterior.events, footprint, times, detection.ephemeris.duration)
+        if view is posterior and events is posterior.events and detection.p_value < _SURE:
+            break  # it was found under this very noise
         view = replace(posterior, events=events)
         first = detect(view, polished(view, detection.template, loudness=True), settings.integrator)
         if not np.isfinite(first.ln_bayes_factor):  # new masks cover its transits

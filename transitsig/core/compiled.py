@@ -105,10 +105,10 @@ def in_parallel[Item, Outcome](
 
 def in_parts(work: Callable[[int, int], None], count: int, operations: float) -> None:
     """Call work(first, stop) on ranges that cover `count` items, in threads if that pays."""
+    if operations < 2 * _OPERATIONS_WORTH_A_THREAD or count < 2 or thread_count() < 2:
+        return work(0, count)
     parts = min(
         _PARTS_PER_THREAD * thread_count(), count, int(operations / _OPERATIONS_WORTH_A_THREAD)
     )
-    if parts < 2 or thread_count() < 2:
-        return work(0, count)
     cuts = [count * part // parts for part in range(parts + 1)]
     list(in_parallel(lambda part: work(cuts[part], cuts[part + 1]), range(parts)))

@@ -1,5 +1,6 @@
 """When transits happen, and the one shape that the search looks for."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,9 +36,9 @@ class Ephemeris:
 
     def times(self, start: float, end: float) -> Floats:
         """Mid-times of the transits that touch the span from start to end."""
-        first = np.ceil((start - self.duration / 2 - self.epoch) / self.period)
-        last = np.floor((end + self.duration / 2 - self.epoch) / self.period)
-        return self.epoch + self.period * np.arange(first, last + 1)
+        first = math.ceil((start - self.duration / 2 - self.epoch) / self.period)
+        last = math.floor((end + self.duration / 2 - self.epoch) / self.period)
+        return self.epoch + self.period * np.arange(first, last + 1.0)
 
 
 def _template_integral() -> Floats:

@@ -28,7 +28,7 @@ from transitsig.events.matched_filter import Events
 from transitsig.stats.volume import Integrator, ln_posterior_volume
 
 _NO_AXES = np.empty((0, 0, 6))
-_NO_JITTER = Jitter()
+NO_JITTER = Jitter()
 _LATTICE_SCALE = 0.85  # of the logistic law that the lattice follows, in widths of the peak
 
 
@@ -46,7 +46,7 @@ class Posterior:
     events: Events
     plan: Plan
     prior: Prior
-    jitter: Jitter = _NO_JITTER
+    jitter: Jitter = NO_JITTER
     gain: float = 1.0
 
     @classmethod
@@ -82,8 +82,10 @@ class Posterior:
         out = np.empty((len(templates), len(Trains._fields)))
         if not len(templates):
             return templates, Trains(*out.T)
-        shortest = max(templates[:, PERIOD].min(), events.series.step)
-        longest = max(templates[:, DURATION].max(), events.tables.durations[-1])
+        shortest = max(templates[templates[:, PERIOD].argmin(), PERIOD], events.series.step)
+        longest = max(
+            templates[templates[:, DURATION].argmax(), DURATION], events.tables.durations[-1]
+        )
         most = int(1.1 * len(events.bins) * events.bins.widest / shortest)
         most += 4 * len(events.bins.spans) + 8
 
@@ -100,9 +102,10 @@ class Posterior:
     def schedule(self, template: Floats) -> tuple[Floats, Floats]:
         """Where a fixed period puts the transits, observed or not, and how late each one comes."""
         time, reach = self.events.bins.time, abs(template[SINE]) + abs(template[COSINE])
-        times = Ephemeris(*template[:3]).times(time[0] - reach, time[-1] + reach)
-        delays = np.empty(len(times))
-        fill_delays(self.problem, template, times, delays)
+        times = Ephemeris(*template[:3].tolist()).times(time[0] - reach, time[-1] + reach)
+        delays = np.zeros(len(times))
+        if reach or self.jitter is not NO_JITTER:
+            fill_delays(self.problem, template, times, delays)
         return times, delays
 
     def transit_times(self, template: Floats) -> Floats:
@@ -123,12 +126,12 @@ class Posterior:
         moved[:, PERIOD] = np.maximum(template[PERIOD] + offsets[:, 1], template[PERIOD] / 2)
         moved[:, EPOCH] += offsets[:, 0] - train.centre * offsets[:, 1]
         if not self.prior.circular:
-            moved[:, DURATION] *= np.exp(offsets[:, 2].clip(-5, 3))
+            moved[:, DURATION] *= np.exp(np.minimum(np.maximum(offsets[:, 2], -5), 3))
         return moved
 
     def widths(self, train: Trains) -> Floats:
         widths = train.time_width, train.time_width / train.spread, train.ln_duration_width
-        return np.ravel(widths[: 3 - self.prior.circular])
+        return np.concatenate(widths[: 3 - self.prior.circular])
 
     def sample(self, template: Floats, train: Trains, count: int) -> tuple[Floats, Trains, Floats]:
         """A fixed lattice over one peak: its offsets, their trains, and ln of each one's volume."""

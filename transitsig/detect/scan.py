@@ -48,6 +48,7 @@ _COSTLY = 3e7  # templates that take about a millisecond
 _HOPELESS = 0.55  # of the SNR that noise reaches: a lower peak is never the best
 _LOUD = 20.0  # a rough ln B
 _OVERHEAD = 200  # of each line of a fold, in bins
+_PERIOD_NODES = np.linspace(0, 1, 200)
 _PAIRED_EVENTS, _MOST_FRACTIONS = 12, 40
 
 
@@ -211,7 +212,7 @@ def _describe(
 def _jobs(posterior: Posterior, longest: float) -> list[Job]:
     """Each duration serves the periods at which it is the nearest one to some searched duration."""
     events, plan = posterior.events, posterior.plan
-    period = plan.period_min * (longest / plan.period_min) ** (np.arange(200) / 199)
+    period = plan.period_min * (longest / plan.period_min) ** _PERIOD_NODES
     low, high = plan.duration_limits(period)
     scale = _THOROUGH if posterior.as_in_paper else 1.0
     ladder, resolutions = [max(plan.duration_range[0], events.series.step)], []
@@ -230,32 +231,30 @@ def _jobs(posterior: Posterior, longest: float) -> list[Job]:
     first, last, likely = np.rint(np.interp(limits, np.log(ladder), np.arange(len(ladder))))
     baseline = events.series.time[-1] - events.series.origin
 
-    jobs, nodes, central = [], period.tolist(), plan.central_duration(period)
-    for number, (duration, resolution) in enumerate(zip(ladder, resolutions, strict=True)):
-        searched = (first <= number) & (number <= last) & (low <= high)
-        parts = [(searched, _FINE)]
-        if baseline * longest / resolution**2 > _COSTLY:
-            parts = [
-                (searched & (number >= likely), _FINE),
-                (searched & (number < likely), _COARSE),
-            ]
-        for served, coarseness in parts:
-            places, step = served.nonzero()[0], scale * coarseness * resolution
-            if not len(places):
-                continue
-            shortest = max(int(period[max(places[0] - 1, 0)] / step), FEWEST_BINS)
-            stop = max(int(period[min(places[-1] + 1, len(period) - 1)] / step), shortest) + 1
-            count = math.ceil(math.log(stop / shortest) / math.log(_BAND_RATIO))
-            edges = sorted(
-                {round(shortest * (stop / shortest) ** (i / count)) for i in range(count + 1)}
-            )
-            overhead = _OVERHEAD * math.log(stop / shortest)
-            costly = baseline / step * (stop - shortest + overhead) > _COSTLY
-            for a, b in pairwise(range(0, len(edges), 1 if costly else len(edges) - 1)):
-                templates = baseline / step * (edges[b] - edges[a])
-                begins, ends = (min(bisect(nodes, step * edges[end]), 199) for end in (a, b))
-                turn = int(number < last[begins]) * (1 + int(duration < central[ends]))
-                jobs.append(Job(duration, step, tuple(edges[a : b + 1]), templates, turn))
+    # [duration, coarse or not, period]
+    rung = np.arange(len(ladder))[:, None]
+    searched = (first <= rung) & (rung <= last) & (low <= high)
+    coarse = (rung < likely) & (baseline * longest / np.square(resolutions) > _COSTLY)[:, None]
+    served = np.stack([searched & ~coarse, searched & coarse], axis=1)
+    begin, end = served.argmax(axis=2).tolist(), served[..., ::-1].argmax(axis=2).tolist()
+
+    jobs, nodes, central = [], period.tolist(), plan.central_duration(period).tolist()
+    for number, is_coarse in np.argwhere(served.any(axis=2)).tolist():
+        duration = ladder[number]
+        step = scale * (_COARSE if is_coarse else _FINE) * resolutions[number]
+        shortest = max(int(nodes[max(begin[number][is_coarse] - 1, 0)] / step), FEWEST_BINS)
+        stop = max(int(nodes[-max(end[number][is_coarse], 1)] / step), shortest) + 1
+        count = math.ceil(math.log(stop / shortest) / math.log(_BAND_RATIO))
+        edges = sorted(
+            {round(shortest * (stop / shortest) ** (i / count)) for i in range(count + 1)}
+        )
+        overhead = _OVERHEAD * math.log(stop / shortest)
+        costly = baseline / step * (stop - shortest + overhead) > _COSTLY
+        for a, b in pairwise(range(0, len(edges), 1 if costly else len(edges) - 1)):
+            templates = baseline / step * (edges[b] - edges[a])
+            begins, ends = (min(bisect(nodes, step * edges[at]), len(nodes) - 1) for at in (a, b))
+            turn = int(number < last[begins]) * (1 + int(duration < central[ends]))
+            jobs.append(Job(duration, step, tuple(edges[a : b + 1]), templates, turn))
     return jobs
 
 

@@ -26,9 +26,10 @@ class Care(NamedTuple):
     # How far below the best a peak may lie, in ln B, and the size and rounds of its climb.
     stages: tuple[tuple[float, float, int], ...]
     volume_margin: float  # real ln volumes scatter, so peaks this close are all integrated
+    matters_below: float = math.inf  # a p-value; above it, a rival must promise clearly more
 
 
-_QUICK = Care(((3.8, 1.6, 1), (1.9, 1.1, 2)), 0.4)
+_QUICK = Care(((3.8, 1.6, 1), (1.9, 1.1, 2)), 0.4, 0.2)
 # After a long scan there is time for more care, and there are more peaks that need it.
 _LONG, LONG_SCAN_DAYS = Care(((5.0, 1.6, 1), (3.0, 1.1, 2), (1.5, 0.7, 3)), 0.4), 100.0
 _THOROUGH = Care(((6.0, 1.6, 1), (4.0, 1.1, 2), (2.5, 0.7, 3)), 1.2)
@@ -100,11 +101,15 @@ def best_detection(posterior: Posterior, peaks: Peaks, integrator: Integrator) -
             return identify(posterior, best, integrator, swinging)
     peaks = refined_peaks(posterior, peaks)
     judged: list[Detection] = []
-    margin = _care(posterior).volume_margin
+    care, least = _care(posterior), -math.inf
     for template, hope in zip(peaks.templates[:_FINALISTS], peaks.ln_bayes_factor, strict=False):
-        if judged and hope < max(each.ln_bayes_factor for each in judged) - margin:
+        if hope < least:
             break
-        judged.append(detect(posterior, template, integrator))
+        judged.append(found := detect(posterior, template, integrator))
+        margin = (
+            care.volume_margin if found.p_value < care.matters_below else -care.volume_margin / 2
+        )
+        least = max(least, found.ln_bayes_factor - margin)
     best = min(judged, key=attrgetter("ln_false_alarms"))
     if best.p_value > 10 * REAL:
         return best

@@ -84,8 +84,11 @@ def sensitivity(posterior: Posterior, alpha: float) -> dict[str, Floats]:
         / kept
         / np.sqrt(np.maximum(observed, 1) * gain.ravel()).reshape(*needed.shape, 1)
     )
-    depths = np.sort((single[..., None] / root[:, None, None, 1:]).reshape(_PERIODS, -1), axis=1)
-    half, most = (depths[:, int(share * depths.shape[1])] for share in (0.5, 0.9))
+    depths = (
+        (single.reshape(_PERIODS, 1, -1) / root[:, 1:, None]).reshape(_PERIODS, -1).astype("f4")
+    )
+    depths.sort()
+    half, most = (depths[:, int(share * depths.shape[1])].astype(float) for share in (0.5, 0.9))
     half, most = np.where(half < 1, half, np.inf), np.where(most < 1, most, np.inf)
     earths = plan.star.radius * EARTH_RADII_PER_SUN / math.sqrt(_CENTRAL_DEPTH)
     return {

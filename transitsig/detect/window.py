@@ -1,5 +1,7 @@
 """How many transits the gaps let an orbit show, for many periods and phases."""
 
+import math
+
 import numpy as np
 
 from transitsig.core.arrays import Floats
@@ -13,8 +15,8 @@ _MANY = 12.0  # transits; then every phase has nearly the same number
 def sample_window(events: Events, period: Floats, duration: Floats) -> Floats:
     """The number of observed transits and the spread of their orbit numbers, at any phase."""
     usable = events.series.usable
-    time = events.series.time - events.series.origin
-    spread = np.sqrt(time**2 @ usable / usable.sum() - (time @ usable / usable.sum()) ** 2)
+    time, count = events.series.time - events.series.origin, np.count_nonzero(events.noise.usable)
+    spread = math.sqrt((time * time) @ usable / count - (time @ usable / count) ** 2)
     out = np.empty((2, period.size))
     _sample(events.series, period.ravel(), duration.ravel(), spread, out)
     return out.reshape(2, *period.shape)

@@ -3,6 +3,7 @@
 Everything downstream reads the data through it, and so knows nothing of missions or gaps.
 """
 
+import math
 from copy import copy
 from functools import cached_property
 
@@ -28,6 +29,7 @@ from transitsig.noise.learning import change_of
 from transitsig.noise.lines import coherent_part
 from transitsig.noise.model import GapCosts, Noise
 
+_SHIFTS = np.array([[0.0], [1.0]])  # cycles a day
 _SIMILAR = 0.3  # change of ln(power) under which gaps cost the same share of D
 
 
@@ -119,10 +121,13 @@ class Events:
 
     def measure(self, times: Floats, duration: Floats | float) -> Floats:
         """N, D, the observed share and the nearness to gaps of single transits. Depth is N / D."""
-        if np.ndim(duration):
+        if isinstance(duration, np.ndarray) and duration.ndim:
             times, duration = np.broadcast_arrays(times, duration)
-        flat, durations = np.ravel(times).astype(float), np.ravel(duration).astype(float)
-        out, longest = np.empty((len(flat), 4)), durations.max(initial=0)
+            durations, longest = duration.astype(float).ravel(), duration.max(initial=0)
+        else:
+            durations, longest = np.array([duration], float), duration
+        flat = np.array(times, float).ravel()
+        out = np.empty((len(flat), 4))
 
         def work(first: int, stop: int) -> None:
             own = durations[first:stop] if len(durations) > 1 else durations
@@ -147,13 +152,16 @@ class Events:
     def resolution(self, duration: Floats | float) -> Floats:
         """The spacing in time at which templates of this duration must be laid."""
         durations = self.tables.durations
-        share = np.interp(duration, durations, self.fisher.resolution / durations)
-        return share * np.maximum(duration, durations[0])
+        return np.interp(duration, durations, self._sharpness) * np.maximum(duration, durations[0])
+
+    @cached_property
+    def _sharpness(self) -> Floats:
+        return self.fisher.resolution / self.tables.durations
 
     def inverse_variance(self, duration: float) -> Floats:
         """Of events of this duration, at each bin."""
         tables = self.tables
-        number = round(np.log(duration / tables.durations[0]) / np.log(DURATION_RATIO))
+        number = round(math.log(duration / tables.durations[0], DURATION_RATIO))
         number = min(max(number, 0), len(tables.durations) - 1)
         if number not in self._inverse_variances:
             slot = ((self.bins.time - self.series.origin) / tables.steps[number] + 0.5).astype(int)
@@ -181,12 +189,11 @@ class Events:
         counts = np.bincount(self.bins.group, weight, len(self.fishers)).tolist()
         # A variance that changes within a day mixes frequencies that far apart.
         mixed = weight @ weight * np.count_nonzero(self.noise.usable) / sum(counts) ** 2 - 1
-        power = np.zeros(len(frequency))
+        power, both = 0.0, frequency + _SHIFTS
         for count, spectrum in zip(counts, self.noise.spectra, strict=True):
-            for shift, share in ((0, count), (1, count * mixed)):
-                grid = spectrum.frequency, spectrum.inverse_power
-                power += share * np.interp(frequency + shift, *grid, right=0)
-        return power
+            own, beside = np.interp(both, spectrum.frequency, spectrum.inverse_power, right=0)
+            power += count * (own + mixed * beside)
+        return np.asarray(power)
 
     def typical_root(self) -> Floats:
         """√D of an observed transit, for each table: the mean over cadences, gaps and time."""

@@ -26,11 +26,11 @@ class Schedule:
     free: bool = False  # each transit is fitted on its own
     held: bool = False  # none is
 
-    @property
+    @cached_property
     def predicted(self) -> Floats:
         return self.epoch + self.period * self.numbers
 
-    @property
+    @cached_property
     def times(self) -> Floats:
         return self.predicted + self.delays
 

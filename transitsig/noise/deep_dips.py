@@ -19,15 +19,16 @@ _FEWEST = 3  # consecutive bins; fewer are for Gaussianization to judge
 def find_deep_dips(bins: Bins, usable: Booleans) -> Booleans:
     """The bins of each, from where it leaves the running median to where it returns."""
     own, deep = usable.nonzero()[0], np.zeros(len(bins), dtype=bool)
+    flux, error = bins.flux[own], np.sqrt(1 + bins.excess[own])
     for window in _WINDOWS:
-        size = max(round(window / bins.group_spacing.max() / _BLOCKS), 3)
+        size = max(round(window / bins.widest / _BLOCKS), 3)
         if len(own) < 2 * _BLOCKS * size:
             break
-        residual = bins.flux[own] - _running_median(bins.flux[own], size)
+        residual = flux - _running_median(flux, size)
         high = len(own) * 5 // 6
         height = np.partition(residual, high)[high]
-        low = residual < -_DEEP * height * np.sqrt(1 + bins.excess[own])
-        if low.sum() <= max(2 * (residual > _DEEP * height).sum(), _FEWEST):
+        low = residual < -_DEEP * height * error
+        if np.count_nonzero(low) <= max(2 * np.count_nonzero(residual > _DEEP * height), _FEWEST):
             continue
         edges = np.diff(residual < -height, prepend=False, append=False).nonzero()[0]
         first, stop = edges[::2], edges[1::2]
@@ -36,16 +37,13 @@ def find_deep_dips(bins: Bins, usable: Booleans) -> Booleans:
         deep[own[ranges(np.maximum(first[dips] - 1, 0), np.minimum(stop[dips] + 1, len(own)))]] = (
             True
         )
-    return deep if deep.sum() < len(own) / 2 else np.zeros_like(deep)
+    return deep if np.count_nonzero(deep) < len(own) / 2 else np.zeros_like(deep)
 
 
 def _running_median(flux: Floats, size: int) -> Floats:
     """Over `_BLOCKS` blocks of this size, from one block to the next."""
-    windows = np.lib.stride_tricks.as_strided(
-        flux,
-        (len(flux) // size - _BLOCKS + 1, _BLOCKS * size),
-        (size * flux.strides[0], flux.strides[0]),
-    )
+    shape, width = (len(flux) // size - _BLOCKS + 1, _BLOCKS * size), flux.itemsize
+    windows = np.ndarray(shape, flux.dtype, flux, strides=(size * width, width))
     medians, rank = np.empty(len(windows)), _BLOCKS * size // 2
 
     def work(first: int, stop: int) -> None:

@@ -1,6 +1,8 @@
 """Learn the spectra from data with gaps: fill the gaps, whiten, measure, and repeat."""
 
+import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
@@ -17,6 +19,7 @@ from transitsig.noise.spectrum import SHORTEST_ORDER, Spectrum
 _MEMORY_DAYS = 4.0  # several times the longest transit, so that the filter costs it little SNR
 _ORDERS = (SHORTEST_ORDER, 256)
 _FREQUENCIES_PER_TAP = 5
+_LAG = 0.995  # of the bin before, in a difference that keeps a little of the level
 _MOST_ROUNDS = 8
 SETTLED = 0.2  # root mean square change of ln(power); the next change is several times smaller
 
@@ -32,13 +35,12 @@ def first_spectra(bins: Bins, flux: Floats, runs: Runs) -> tuple[Spectrum, ...]:
         order = 8 * round(min(max(_MEMORY_DAYS / spacing, _ORDERS[0]), _ORDERS[1]) / 8)
         size = 2 * fft.next_fast_len(_FREQUENCIES_PER_TAP * order, real=True)
         later = ranges(runs.start[own] + 1, runs.stop[own])
-        change = filled[later] - 0.995 * filled[later - 1]
+        change = filled[later] - _LAG * filled[later - 1]
         length = max(min(len(change), size), 1)
         taper = np.sin(np.pi / length * (np.arange(len(change)) + 0.5)) ** 2
-        response = 1 + 0.995**2 - 2 * 0.995 * np.cos(2 * np.pi / size * np.arange(size // 2 + 1))
         chunks = _chunks(1, len(change), size)
         chunks.ravel()[: len(change)] = change * taper
-        measured = _summed_power(chunks)[0] / response / max(taper @ taper, 1)
+        measured = _summed_power(chunks)[0] / _differencing(size) / max(taper @ taper, 1)
         modes_per_bin = max(len(change), FEWEST_BINS) / size / 2
         spectra.append(smooth_spectrum(spacing, order, measured, modes_per_bin))
     return tuple(spectra)
@@ -60,11 +62,23 @@ def settle(noise: Noise, fresh_outliers: bool = True) -> Noise:
 
 def change_of(before: tuple[Spectrum, ...], after: tuple[Spectrum, ...]) -> float:
     def change(old: Spectrum, new: Spectrum) -> float:
-        # Transits live at low frequencies, so those count for more.
-        weight = 1 / (np.arange(len(old.power)) + len(old.power) / 20)
-        return np.sqrt(np.minimum(np.log(new.power / old.power) ** 2, 1) @ weight / weight.sum())
+        squares = np.minimum(np.log(new.power / old.power) ** 2, 1)
+        return math.sqrt(squares @ _importance(len(old.power)))
 
     return max(map(change, before, after, strict=False))
+
+
+@lru_cache
+def _importance(frequencies: int) -> Floats:
+    """Transits live at low frequencies, so those count for more."""
+    weight = 1 / (np.arange(frequencies) + frequencies / 20)
+    return weight / weight.sum()
+
+
+@lru_cache
+def _differencing(size: int) -> Floats:
+    """The power that it passes."""
+    return 1 + _LAG**2 - 2 * _LAG * np.cos(2 * np.pi / size * np.arange(size // 2 + 1))
 
 
 def _measure(filled: Floats, runs: Runs, group: int, old: Spectrum) -> Spectrum:
@@ -96,5 +110,5 @@ def _chunks(series: int, length: int, size: int) -> Floats:
 
 
 def _summed_power(chunks: Floats) -> Floats:
-    transforms = fft.rfft(chunks)
+    transforms = np.fft.rfft(chunks)
     return (transforms.real**2 + transforms.imag**2).sum(axis=1)

@@ -136,8 +136,8 @@ def _level_changes(time: Floats, brightness: Floats) -> list[int]:
     for before, after in pairwise(stretches):
         lag = time[after.start] - time[before.stop - 1]
         old, new = _end_level(brightness[before]), _end_level(brightness[after][::-1])
-        usual = max(_change_over(lag, time[part], brightness[part]) for part in (before, after))
-        if abs(new - old) > _JUMP_SIGMAS * usual:
+        usual = (_change_over(lag, time[part], brightness[part]) for part in (before, after))
+        if all(abs(new - old) > _JUMP_SIGMAS * each for each in usual):
             # Scraps between the two stretches go with the one whose level they share.
             gaps = [edge for edge in edges if before.stop <= edge <= after.start]
             jumps = [abs(brightness[edge] - brightness[edge - 1]) for edge in gaps]

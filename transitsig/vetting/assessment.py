@@ -11,8 +11,8 @@ from transitsig.core.limb_darkening import limb_darkening
 from transitsig.core.star import UNKNOWN_STAR, Star
 from transitsig.detect.detection import Detection
 from transitsig.detect.harmonics import plain_eclipse
-from transitsig.detect.posterior import Posterior
-from transitsig.detect.train_kernel import FREQUENCY, Jitter
+from transitsig.detect.posterior import NO_JITTER, Posterior
+from transitsig.detect.train_kernel import FREQUENCY
 from transitsig.events.matched_filter import Events
 from transitsig.fit.describe import describe_fit
 from transitsig.fit.result import TransitFit
@@ -113,7 +113,7 @@ def assess(
     if not held and 1 < multiple <= posterior.prior.highest_period / solution.schedule.period:
         first = solution.schedule.numbers[seen_transits(solution)][0]
         solution = fit(solution.schedule.from_transit(int(first), multiple), solution)
-    chosen, open_periods = solution, allowed_periods(replace(posterior, jitter=Jitter()), solution)
+    chosen, open_periods = solution, allowed_periods(replace(posterior, jitter=NO_JITTER), solution)
     if not held and (parts := likeliest_fraction(posterior, solution, *open_periods)) > 1:
         line = solution.schedule
         solution = fit(
@@ -131,7 +131,7 @@ def assess(
         odd_even = odd_even if has_companion else binaries.odd_and_even(solution)
     elif np.count_nonzero(solution.depths.weight) <= 2:
         odd_even = replace(odd_even, odd_even_depth_sigma=math.nan)
-    posterior = replace(posterior, jitter=Jitter())
+    posterior = replace(posterior, jitter=NO_JITTER)
     if solution is not chosen:
         open_periods = allowed_periods(posterior, solution)
     assessment = _weigh(posterior, detection, lightcurve, solution, odd_even, *open_periods)

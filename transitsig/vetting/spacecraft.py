@@ -30,8 +30,9 @@ def suspect_events(
 ) -> Booleans:
     """Which events lie at the edge of a long gap or on a momentum dump, or are partly missing."""
     observed = events.bins.time[events.bins.observed]
-    last = (observed[1:] - observed[:-1] > _LONG_GAP + events.bins.widest).nonzero()[0]
-    edges = observed[np.sort(np.concatenate([[0, len(observed) - 1], last, last + 1]))]
+    is_edge = np.ones(len(observed) + 1, dtype=bool)
+    is_edge[1:-1] = observed[1:] - observed[:-1] > _LONG_GAP + events.bins.widest
+    edges = observed[is_edge[1:] | is_edge[:-1]]
     suspect = _any_within(edges, times, duration / 2 + _SETTLING)
     # A transit that is short beside the cadence has few points at any time.
     suspect |= events.measure(times, max(duration, 3 * events.series.step))[2] < MOSTLY_SEEN
@@ -45,7 +46,7 @@ def suspect_events(
 
 
 def _any_within(marks: Floats, times: Floats, reach: float) -> Booleans:
-    return np.searchsorted(marks, times + reach) > np.searchsorted(marks, times - reach)
+    return marks.searchsorted(times + reach) > marks.searchsorted(times - reach)
 
 
 def instrumental_offset(lightcurve: LightCurve, period: float) -> float:

@@ -18,7 +18,8 @@ def fitted_transits(
     events: Events, lightcurve: LightCurve, solution: Solution
 ) -> dict[str, Floats]:
     schedule, depths, delays = solution.schedule, solution.depths, solution.delays
-    columns = _columns(events, lightcurve, schedule, solution.duration, depths)
+    coverage = events.measure(schedule.times, solution.duration)[2]
+    columns = _columns(events, lightcurve, schedule, solution.duration, depths, coverage)
     timed = (depths.each_snr > _TIMEABLE_SNR) & (delays.weight > (4 / solution.duration) ** 2)
     # Consecutive transits are gathered until together they can be timed.
     energy = solution.depth**2 * depths.weight
@@ -39,7 +40,7 @@ def fitted_transits(
 def unfitted_transits(
     events: Events, lightcurve: LightCurve, schedule: Schedule, duration: float
 ) -> dict[str, Floats]:
-    signal, weight, _, _ = events.measure(schedule.times, duration)
+    signal, weight, coverage, _ = events.measure(schedule.times, duration)
     depths = Measurements(ratio(signal, weight), weight, np.empty(0))
     untimed = (
         "time_err_days",
@@ -47,7 +48,8 @@ def unfitted_transits(
         "group_offset_minutes",
         "group_offset_err_minutes",
     )
-    columns = _columns(events, lightcurve, schedule, duration, depths) | {"time": schedule.times}
+    columns = _columns(events, lightcurve, schedule, duration, depths, coverage)
+    columns["time"] = schedule.times
     return columns | dict.fromkeys(untimed, np.full(len(signal), np.nan))
 
 
@@ -57,6 +59,7 @@ def _columns(
     schedule: Schedule,
     duration: float,
     depths: Measurements,
+    coverage: Floats,
 ) -> dict[str, Floats]:
     measured = depths.weight > 0
     return {
@@ -64,6 +67,6 @@ def _columns(
         "depth_ppm": np.where(measured, 1e6 * depths.values, np.nan),
         "depth_err_ppm": 1e6 * np.where(measured, depths.weight, np.nan) ** -0.5,
         "snr": depths.each_snr,
-        "coverage": events.measure(schedule.times, duration)[2],
+        "coverage": coverage,
         "suspect": suspect_events(events, lightcurve, schedule.times, duration),
     }

@@ -137,8 +137,7 @@ def time_defaults(path: Path, host: Host, planets: Sequence[Planet]) -> Timing:
 
     time, flux = np.load(path)
     star = {"stellar_radius": host.radius, "stellar_mass": host.mass, "threads": 1}
-    search(tuple(ROWS[-1].observe([ROWS[-1].planet])), threads=1)  # loads the compiled code
-    timing = timed(lambda: search((time, flux), **star).candidates, warm_up=False)
+    timing = timed(lambda: search((time, flux), **star).candidates)
     rows = timing.value[timing.value["disposition"] == "candidate"]
     found = sum(
         any(planet.is_at(row["period_days"], row["epoch"], time) for row in rows)

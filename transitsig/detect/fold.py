@@ -52,16 +52,17 @@ def _highest(
 
 
 @subroutine
-def _filled_rows(stretches: Integers, period: int, filled: Integers) -> int:
-    """List the rows that hold data; return how many."""
-    count, last = 0, -1
+def _filled_rows(stretches: Integers, period: int, filled: Integers) -> tuple[int, bool]:
+    """List the rows that hold data; return how many, and whether any differs from what was there."""
+    count, last, changed = 0, -1, False
     for stretch in range(len(stretches)):
         first = max(int((stretches[stretch, 0] + 0.5) / period), last + 1)  # quicker than //
         last = max(last, int((stretches[stretch, 1] + 0.5) / period))
         for row in range(first, last + 1):
-            filled[count] = row
+            changed |= filled[np.uintp(count)] != row
+            filled[np.uintp(count)] = row
             count += 1
-    return count
+    return count, changed
 
 
 @subroutine
@@ -76,11 +77,30 @@ def _split(filled: Integers, first: int, last: int) -> int:
     return first
 
 
+@subroutine
+def _list_merges(filled: Integers, count: int, stack: Integers, merges: Integers) -> None:
+    """The tree's nodes, each before its children. Each row has the fields that `fold` unpacks."""
+    stack[0, 0], stack[0, 1], stack[0, 2], waiting = 0, count - 1, 0, 1
+    for node in range(count - 1):
+        waiting -= 1
+        first, last, depth = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
+        middle = _split(filled, first, last)
+        for low, high in ((first, middle), (middle + 1, last)):
+            stack[waiting, 0], stack[waiting, 1], stack[waiting, 2] = low, high, depth + 1
+            waiting += high > low
+        top, later, merge = filled[first], filled[middle + 1], merges[node]
+        span, left_span = filled[last] - top, filled[middle] - top
+        merge[0], merge[1], merge[2], merge[3], merge[4] = depth, top, later, span, left_span
+        # Drifts are shared out in fixed point, rounding ties so that both ends stay exact.
+        merge[5], merge[6] = int(left_span / span * _ONE), int((later - top) / span * _ONE)
+
+
 class Workspace(NamedTuple):
     work: Integers  # the series, and two scratch areas
     room: int  # of each
     filled: Integers
     stack: Integers
+    merges: Integers
     lanes: int  # as a constant it makes the compiler unroll the short loops, at a loss
 
 
@@ -91,8 +111,9 @@ def workspace(length: int, shortest: int, longest: int) -> Workspace:
     space = np.empty(3 * room + 2 * LANES, dtype=np.int16)
     work = space[-space.__array_interface__["data"][0] % (2 * LANES) // 2 :]  # on a cache line
     work[: length + longest + 2 * LANES] = 0
-    stack = np.empty((_MOST_LEVELS, 4), dtype=np.int64)
-    return Workspace(work, room, np.empty(rows, dtype=np.int64), stack, LANES)
+    stack = np.empty((_MOST_LEVELS, 3), dtype=np.int64)
+    merges = np.empty((rows, 7), dtype=np.int64)
+    return Workspace(work, room, np.empty(rows, dtype=np.int64), stack, merges, LANES)
 
 
 @kernel
@@ -111,41 +132,25 @@ def fold(
     `hits` gets the best peaks above `floor`, as rows of: sum, period, and the place of a middle
     event. With `evenly`, each row gets the best line in its own slice of the periods instead.
     """
-    work, filled, stack, lanes = space.work, space.filled, space.stack, space.lanes
+    work, lanes, listed = space.work, space.lanes, 0
     hits[:, 0] = NO_HIT
     weakest, least = 0, floor
     for period in range(shortest, longest + 1):
         stride = (period + 2 * LANES - 1) // LANES * LANES
-        count = _filled_rows(stretches, period, filled)
+        count, changed = _filled_rows(stretches, period, space.filled)
+        if changed or count != listed:  # neighbouring periods often share a tree
+            _list_merges(space.filled, count, space.stack, space.merges)
+            listed = count
         # Depth first, so that a node's rows are still in the cache when it is merged.
-        stack[0, 0], stack[0, 1], stack[0, 2] = 0, count - 1, 0
-        depth = 0 if count > 1 else -1
-        while depth >= 0:
-            first, last, visits = stack[depth, 0], stack[depth, 1], stack[depth, 2]
-            if not visits:
-                stack[depth, 3] = _split(filled, first, last)
-            middle = stack[depth, 3]
-            if visits == 0 and middle > first:
-                stack[depth, 2] = 1
-                depth += 1
-                stack[depth, 0], stack[depth, 1], stack[depth, 2] = first, middle, 0
-                continue
-            if visits < 2 and last > middle + 1:
-                stack[depth, 2] = 2
-                depth += 1
-                stack[depth, 0], stack[depth, 1], stack[depth, 2] = middle + 1, last, 0
-                continue
-
-            top, later = filled[first], filled[middle + 1]
-            span, left_span = filled[last] - top, filled[middle] - top
-            right_span = filled[last] - later
-            below = space.room * (1 + (depth + 1) % 2)
+        for node in range(count - 2, -1, -1):
+            merge = space.merges[np.uintp(node)]
+            depth, top, later, span, left_span = merge[0], merge[1], merge[2], merge[3], merge[4]
+            left_rate, shift_rate, right_span = merge[5], merge[6], top + span - later
+            below = space.room * (2 - (depth & 1))
             left_rows = below + top * stride if left_span else top * period
             right_rows = below + later * stride if right_span else later * period
-            # Drifts are shared out in fixed point, rounding ties so that both ends stay exact.
-            left_rate, shift_rate = int(left_span / span * _ONE), int((later - top) / span * _ONE)
-            out, wrapped = space.room * (1 + depth % 2) + top * stride, 0
-            touching, opening = later == filled[middle] + 1, work[later * period]
+            out, wrapped = space.room * (1 + (depth & 1)) + top * stride, 0
+            touching, opening = later == top + left_span + 1, work[np.uintp(later * period)]
             for drift in range(span + 1 if depth else span):
                 moved = (drift * shift_rate + _ONE * 499 // 1000) >> 32
                 left_drift = (drift * left_rate + _ONE * 501 // 1000) >> 32
@@ -177,7 +182,6 @@ def fold(
                     exact, place = _line(period, top, span, drift, phase)
                     weakest = keep_hit(rivals, weakest * (not evenly), best, exact, place, span)
                     least = max(int(hits[weakest, 0]), floor)
-            depth -= 1
 
 
 @subroutine

@@ -64,7 +64,9 @@ class Events:
             known = None
         self.tables: Tables
         self.tables, self.entries, left = tabulate(noise, self.series, stationary, known)
-        own = GapCosts(known.spectra if known else noise.spectra, noise.usable, left)
+        own = GapCosts(
+            known.spectra if known else noise.spectra, noise.usable, self.entries.place, left
+        )
         self.noise: Noise = noise.with_gap_costs(known if quiet else own)
         if quiet:
             copy_variance(quiet.tables, self.tables, self.entries)

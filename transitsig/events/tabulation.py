@@ -91,7 +91,10 @@ def tabulate(
     reach = DURATION_RATIO / 2 * durations + noise.bins.widest
     low, high = slots_near(noise.bins.spans, series.origin, reach, steps)
     offsets = running_total(high[:, -1])
-    place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())
+    if noise.gap_costs:
+        place = noise.gap_costs.place
+    else:
+        place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())
     # Pages of zeros that are never touched cost nothing, so neither do years without data.
     factors = np.zeros((offsets[-1], 3), dtype=np.float32)
     tables = Tables(durations, np.log(stationary), steps, offsets, factors)

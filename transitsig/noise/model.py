@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from transitsig.core.arrays import Booleans, Floats, stretches_at
+from transitsig.core.arrays import Booleans, Floats, Integers, stretches_at
 from transitsig.noise.bins import Bins
 from transitsig.noise.precision import Precision
 from transitsig.noise.runs import Runs
@@ -18,6 +18,7 @@ class GapCosts:
 
     spectra: tuple[Spectrum, ...]  # for which it holds
     usable: Booleans
+    place: Integers  # of each entry
     left: Floats
 
 

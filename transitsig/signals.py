@@ -109,7 +109,7 @@ def find_signals(
             signals.append(signal if rest else replace(signal, footprint=None))
         elif rest:
             signals[owner] = replace(signals[owner], footprint=footprint + signals[owner].footprint)
-        posterior = rest or posterior
+        posterior = alone = rest or posterior  # which lets the old tables go
         if not rest or futile == _MOST_FUTILE:
             cause = f"{futile} peaks in a row are no planet" if rest else "eclipses fill the data"
             _log.warning("%s: the search for further signals stopped: %s", lightcurve.target, cause)

@@ -51,7 +51,7 @@ def _strongest_events(grid: EventGrid, seasons: Integers, period: int) -> Intege
 def anchors_of(
     grid: EventGrid, space: Workspace, seasons: Integers, shortest: int, stop: int, floor: int
 ) -> Floats:
-    """Rows of a place, and the least and most period through it. `floor` is a season's least sum."""
+    """Rows of a place, and the least and most period through it. A season must pass `floor`."""
     singles = _strongest_events(grid, seasons, stop)
     anchors = [np.column_stack(np.broadcast_arrays(singles, float(shortest), float(stop)))]
     for first, end in pairwise(seasons):

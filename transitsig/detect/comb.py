@@ -86,7 +86,7 @@ def _is_comb_of(posterior: Posterior, best: Detection, frequency: float, doubt: 
     if not abs(harmonic - round(harmonic)) < doubt * harmonic < 0.2:
         return False
     uncut = events.with_weighted(events.series.weighted + events.lines * events.noise.usable)
-    times = posterior.transit_times(best.template) + [[0], [period / round(harmonic)]]
+    times = posterior.transit_times(best.template) + np.array([[0], [period / round(harmonic)]])
     own, between = uncut.measure(times, duration)[0].sum(axis=1)
     return round(harmonic) == 1 or between < own / 4
 

@@ -53,7 +53,7 @@ def _highest(
 
 @subroutine
 def _filled_rows(stretches: Integers, period: int, filled: Integers) -> tuple[int, bool]:
-    """List the rows that hold data; return how many, and whether any differs from what was there."""
+    """List the rows that hold data; return how many, and whether that has changed the list."""
     count, last, changed = 0, -1, False
     for stretch in range(len(stretches)):
         first = max(int((stretches[stretch, 0] + 0.5) / period), last + 1)  # quicker than //

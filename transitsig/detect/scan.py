@@ -252,8 +252,8 @@ def _jobs(posterior: Posterior, longest: float) -> list[Job]:
         costly = baseline / step * (stop - shortest + overhead) > _COSTLY
         for a, b in pairwise(range(0, len(edges), 1 if costly else len(edges) - 1)):
             templates = baseline / step * (edges[b] - edges[a])
-            begins, ends = (min(bisect(nodes, step * edges[at]), len(nodes) - 1) for at in (a, b))
-            turn = int(number < last[begins]) * (1 + int(duration < central[ends]))
+            begins, stops = (min(bisect(nodes, step * edges[at]), len(nodes) - 1) for at in (a, b))
+            turn = int(number < last[begins]) * (1 + int(duration < central[stops]))
             jobs.append(Job(duration, step, tuple(edges[a : b + 1]), templates, turn))
     return jobs
 

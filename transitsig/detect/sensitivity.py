@@ -30,7 +30,7 @@ _IMPACTS = np.array([0.2, 0.55, 0.72])[[0, 0, 1, 2]]  # even shares of 0 to 0.8,
 _SCATTER = ndtri((np.arange(10) + 0.5) / 10)
 _CENTRAL_DEPTH = 1.12  # over the radius ratio squared, for those impact parameters
 _CLIMB_GAIN = 6  # what noise adds to SNR², as the template moves to the top of its peak
-# For each whole SNR of one transit. Its shape wins this share of SNR², less what noise lends a defect.
+# By the SNR of one transit. Its shape wins a share of SNR², less what noise lends a defect.
 _LN_SHAPES = ln_shape_factor(0.17 * (np.arange(31) + 0.5) ** 2 - 3)
 _COMB_DUTY = 0.04  # of the orbit in transit; a briefer one has too many harmonics to lose much
 _ROLL_OFF = 2.1  # the template's power falls to half at one over so many durations

@@ -89,8 +89,9 @@ def shapes_at(
     if len(times):
         size = max(int(3 * tables.durations[-1] / series.step), _DECAYS_MODELLED * _LONGEST_DECAY)
         scratch = Scratch(np.empty(int(size) + 8), np.empty(len(noise.spectra)))
+        nearby = noise.runs.nearby(len(scratch.model))
         count = _examine(
-            series, tables, noise.precision.layout, noise.runs.nearby(len(scratch.model)), times, durations, snr,
+            series, tables, noise.precision.layout, nearby, times, durations, snr,
             ringing, np.zeros(len(noise.bins) + 1), scratch, out,
         )  # fmt: skip
     return LoneEvents(*out[:count].T)

@@ -63,9 +63,9 @@ class Events:
         if known and not quiet and change_of(known.spectra, noise.spectra) > _SIMILAR:
             known = None
         self.tables: Tables
-        self.tables, self.entries, left = tabulate(noise, self.series, stationary, known)
+        self.tables, self.entries, *costs = tabulate(noise, self.series, stationary, known)
         own = GapCosts(
-            known.spectra if known else noise.spectra, noise.usable, self.entries.place, left
+            known.spectra if known else noise.spectra, noise.usable, self.entries.place, *costs
         )
         self.noise: Noise = noise.with_gap_costs(known if quiet else own)
         if quiet:

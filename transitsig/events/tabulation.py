@@ -47,6 +47,7 @@ from transitsig.noise.runs import Holes
 _TOLERANCE = 0.06  # on D, where a gap or an edge is passed over; a train's D is made exact later
 _CALM_ENTRIES = 3  # are passed over after one that a distant gap leaves alone
 _NO_TIES = 0.0137  # on an even cadence rounding errors would decide them
+_UNPLACED = -(2**31)
 _LEAST_SURROUNDINGS = 0.12  # days on each side of an event
 _SHELTERED, _EXPOSED = 0.9, 0.75  # share of its surroundings that has data
 
@@ -81,10 +82,11 @@ def slots_near(spans: Floats, origin: float, reach: Floats, steps: Floats) -> In
 
 def tabulate(
     noise: Noise, series: Series, stationary: Floats, known: GapCosts | None
-) -> tuple[Tables, Entries, Floats]:
-    """With a variance of 1 everywhere; and what the gaps leave of D at each entry.
+) -> tuple[Tables, Entries, Integers, Floats]:
+    """With a variance of 1 everywhere; and the last two fields of `GapCosts`.
 
-    That is taken as `known` wherever the gaps are the same. `stationary` is D / Σm² as in `Tables`.
+    They are taken as `known` wherever the gaps are the same.
+    `stationary` is D / Σm² as in `Tables`.
     """
     durations, precision = noise.durations, noise.precision
     steps = np.maximum(durations / 2, 1.0937 * series.step)
@@ -92,9 +94,10 @@ def tabulate(
     low, high = slots_near(noise.bins.spans, series.origin, reach, steps)
     offsets = running_total(high[:, -1])
     if noise.gap_costs:
-        place = noise.gap_costs.place
+        place, halves = noise.gap_costs.place, noise.gap_costs.halves
     else:
         place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())
+        halves = np.full(len(place), _UNPLACED, dtype=np.int32)
     # Pages of zeros that are never touched cost nothing, so neither do years without data.
     factors = np.zeros((offsets[-1], 3), dtype=np.float32)
     tables = Tables(durations, np.log(stationary), steps, offsets, factors)
@@ -107,19 +110,20 @@ def tabulate(
     weighty = 2 * _TOLERANCE * (1 + durations / series.step) / (redness + 1e-9)
     changes = (noise.usable != known.usable).nonzero()[0] if known else place[:0]
     left = np.ones(len(place), dtype=np.float32)
+    earlier = known.left if known else left[:0]
     workers = thread_count() if len(place) > 50_000 else 1
     size = int(2 * durations[-1] / series.step) + 8
-    reach = 2 * max(spectrum.order for spectrum in noise.spectra)
+    margins = 2 * max(spectrum.order for spectrum in noise.spectra)
 
     def work(worker: int) -> None:
         _tabulate(
             series, precision.layout, noise.runs.nearby(size), tables, entries, worker, workers,
-            noise.bins.span_edges, noise.runs.holes, weighty, changes, known.left if known else left[:0], left,
-            np.empty((6, size + reach)), np.empty(len(place), dtype=np.int32),
+            noise.bins.span_edges, noise.runs.holes, weighty, changes, earlier, left,
+            np.empty((6, size + margins)), halves,
         )  # fmt: skip
 
     list(in_parallel(work, range(workers))) if workers > 1 else work(0)
-    return tables, entries, left
+    return tables, entries, halves, left
 
 
 @kernel
@@ -215,7 +219,8 @@ def _tabulate(
                         answer = models[4 + shape, : size + 2 * order + 1]
                     model = models[shape, first - start :]
                     exact = local_information(layout, nearby, first, end, model, answer)
-                    left = np.float32(max(exact / (square * unit), 1e-3))  # as it is kept
+                    each_left[entry] = max(exact / (square * unit), 1e-3)
+                    left = each_left[entry]  # rounded as a later table will read it
                 if felt or at_edge:
                     calm_up_to = entry + _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
                 factors[place, GAP_FACTOR] = each_left[entry] = left
@@ -252,9 +257,10 @@ def _filter(
         time = origin + entries.place[np.uintp(stop)] * step
         if time >= limit:
             break
-        near = min(max(bin_at(series, time), low), high - 1)
-        later = (time - series.time[np.uintp(near)]) * rate + 0.5 + _NO_TIES
-        halves[np.uintp(stop)] = 2 * near + int(np.floor(later)) - size + 2
+        if halves[np.uintp(stop)] == _UNPLACED:
+            near = min(max(bin_at(series, time), low), high - 1)
+            later = (time - series.time[np.uintp(near)]) * rate + 0.5 + _NO_TIES
+            halves[np.uintp(stop)] = 2 * near + int(np.floor(later)) - size + 2
         stop += 1
 
     for shape in range(2):

@@ -179,7 +179,7 @@ def lookalikes(impact: Floats, model: Profiles) -> Profiles:
 
 
 def limits_of(profiles: Profiles) -> Floats:
-    """The least and most of each parameter: the geometry exists, and the limb is dark but shines."""
+    """Within these the geometry exists, and the limb is neither bright nor negative."""
     highest = [math.log(1.2), math.log(0.45 * profiles.period), 1 - profiles.limb_darkening[1]]
     return np.array([[math.log(1e-4), math.log(1e-3), 0.0], highest])
 

@@ -117,7 +117,7 @@ def _lay_out(segment: Segment, samples: int) -> tuple[Floats, Floats, Floats, Bo
     variance = np.ones(len(time)) if errors is None else np.square(errors, dtype=float)
     ordinary = _ORDINARY_VARIANCE * _quantile(variance, 0.25)
     means = np.empty((5, len(time)))
-    time, flux = np.require(time, float, "CW"), np.require(segment.flux, float, "CW")
+    time, flux = (np.require(each, float, ["C", "W"]) for each in (time, segment.flux))
     means = means[:, : _average(time, flux, variance, ordinary, segment.cadence, samples, means)]
     if samples > 1:
         means = means.compress(

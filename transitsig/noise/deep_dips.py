@@ -28,7 +28,8 @@ def find_deep_dips(bins: Bins, usable: Booleans) -> Booleans:
         high = len(own) * 5 // 6
         height = np.partition(residual, high)[high]
         low = residual < -_DEEP * height * error
-        if np.count_nonzero(low) <= max(2 * np.count_nonzero(residual > _DEEP * height), _FEWEST):
+        risen = int(np.count_nonzero(residual > _DEEP * height))
+        if np.count_nonzero(low) <= max(2 * risen, _FEWEST):
             continue
         edges = np.diff(residual < -height, prepend=False, append=False).nonzero()[0]
         first, stop = edges[::2], edges[1::2]

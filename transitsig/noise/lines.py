@@ -30,7 +30,7 @@ def coherent_part(noise: Noise, weighted: Floats) -> Floats:
         breaks = 1 + (np.diff(slot) > 4 * resolved).nonzero()[0]
         for first, stop in pairwise([0, *breaks, len(own)]):
             season = own[first:stop]
-            count = np.count_nonzero(noise.usable.take(season))
+            count = int(np.count_nonzero(noise.usable.take(season)))
             if count > 2 * resolved:
                 slots = slot[first:stop] - slot[first]
                 part[season] = _lines(slots, weighted.take(season), count, spectrum)

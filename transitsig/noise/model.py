@@ -14,11 +14,12 @@ from transitsig.noise.spectrum import Spectrum
 
 @dataclass(frozen=True)
 class GapCosts:
-    """What the gaps leave of D in the event tables. It takes long to compute, and changes little."""
+    """What the gaps leave of D in the event tables. It is slow to compute, and slow to change."""
 
     spectra: tuple[Spectrum, ...]  # for which it holds
     usable: Booleans
-    place: Integers  # of each entry
+    place: Integers  # of each entry in the tables
+    halves: Integers  # and on the bins
     left: Floats
 
 

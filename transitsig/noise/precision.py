@@ -54,7 +54,10 @@ class _Convolution:
         transforms *= self._response
         convolved = fft.irfft(transforms, size)
         product[self._bins] = convolved[:, 2 * order :].ravel().take(self._slots)
-        for end, outside in zip(self._ends, series.take(self._ends) @ self._corner, strict=True):
+        outsides = (series.take(self._ends).reshape(-1, order) @ self._corner).reshape(
+            self._ends.shape
+        )
+        for end, outside in zip(self._ends, outsides, strict=True):
             product[end] -= outside
 
 

@@ -52,7 +52,7 @@ class Runs:
         return ranges(self.start, self.stop)
 
     def nearby(self, size: int) -> Nearby:
-        """Fresh room for `local_information` on models of up to so many bins; one for each thread."""
+        """Room for one thread's `local_information`, on models of up to so many bins."""
         most = min(len(self.gaps), _MOST_NEARBY_GAPS)
         kept = np.zeros((2, len(self.gaps) + 2), dtype=np.int64)
         space = np.empty(_TRIANGLE_ROWS[most] + _KEPT_PER_GAP * len(self.gaps)), np.empty(most)

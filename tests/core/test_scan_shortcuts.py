@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 
 from transitsig import search
 from transitsig.core.transit import Ephemeris
-from transitsig.detect import anchors, scan
+from transitsig.detect import anchors, jobs, scan
 from transitsig.detect.fold import NO_HIT
 from transitsig.detect.selection import refined_peaks
 from transitsig.simulation import make_planet, simulate
@@ -70,7 +70,8 @@ def test_anchors_find_the_weak_planets_that_a_full_fold_finds(
         planet = seasons.planet(period, snr=9)
         posterior, snrs = seasons.posterior_with(planet), []
         for costly in (np.inf, 1e4):
-            monkeypatch.setattr(scan, "_COSTLY", costly)
+            for module in (jobs, scan):
+                monkeypatch.setattr(module, "COSTLY", costly)
             peaks = refined_peaks(posterior, scan.scan(posterior))
             snrs.append(posterior.measure(peaks.templates[:1]).snr[0])
         outcomes.append("" if snrs[1] > 0.97 * snrs[0] else f"{period=}, {snrs=}")

@@ -6,12 +6,9 @@ periods is folded once, at the depth of a planet that would be just significant.
 """
 
 import math
-from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +24,7 @@ from transitsig.detect.anchors import (
 from transitsig.detect.chains import swinging_templates
 from transitsig.detect.event_grid import EventGrid, event_grid, write_scores
 from transitsig.detect.fold import NO_HIT, Workspace, fold, workspace
-from transitsig.detect.plan import FEWEST_BINS
+from transitsig.detect.jobs import BAND_RATIO, COSTLY, TURNS, Job, plan_jobs
 from transitsig.detect.posterior import Posterior, periodic
 from transitsig.detect.prior import (
     Prior,
@@ -38,17 +35,9 @@ from transitsig.detect.prior import (
 )
 from transitsig.events.kernels import DURATION_RATIO
 
-_BAND_RATIO = 1.6
 _KEPT = (4, 32)  # peaks from each band: few where there are few templates
-# Spacings, in units of the filter's resolution. Short transits cost most and are least likely.
-_FINE, _COARSE = 0.9, 1.3
-_DURATION_STEP = 1.2
-_THOROUGH = 0.67  # of all three, in the paper's set-ups
-_COSTLY = 3e7  # templates that take about a millisecond
 _HOPELESS = 0.55  # of the SNR that noise reaches: a lower peak is never the best
 _LOUD = 20.0  # a rough ln B
-_OVERHEAD = 200  # of each line of a fold, in bins
-_PERIOD_NODES = np.linspace(0, 1, 200)
 _PAIRED_EVENTS, _MOST_FRACTIONS = 12, 40
 
 
@@ -57,16 +46,6 @@ class Peaks:
     templates: Floats
     ln_bayes_factor: Floats  # a rough one
     whole: bool = True  # or else the scan stopped early, at a loud peak
-
-
-class Job(NamedTuple):
-    """Bands of periods on one grid of events."""
-
-    duration: float
-    step: float
-    edges: tuple[int, ...]  # in steps
-    templates: float
-    turn: int  # 0 for the longest durations, which cost least; the last for the short ones
 
 
 def scan(
@@ -79,7 +58,7 @@ def scan(
     longest = posterior.plan.longest_folded(posterior.events.watched)
     folding = Folding(posterior, longest, progress)
     found, loud = np.empty((0, 5)), None
-    turns = [[job for job in folding.jobs if job.turn == turn] for turn in range(3)]
+    turns = [[job for job in folding.jobs if job.turn == turn] for turn in range(TURNS)]
     for jobs in [folding.jobs] if whole or posterior.as_in_paper else filter(None, turns):
         if found[:, 4].max(initial=0) > _LOUD:
             loud = float(found[found[:, 4].argmax(), 0])
@@ -103,7 +82,7 @@ class Folding:
         longest: float,
         progress: Callable[[float], None] = lambda _: None,
     ) -> None:
-        self.jobs = sorted(_jobs(posterior, longest), key=lambda job: -job.templates)
+        self.jobs = sorted(plan_jobs(posterior, longest), key=lambda job: -job.templates)
         self.grids: dict[tuple[float, float], EventGrid] = {}
         self._posterior, self._progress = posterior, progress
         self._total, self._done = sum(job.templates for job in self.jobs), 0.0
@@ -115,7 +94,7 @@ class Folding:
 
         They are the best peaks; or the best line in each slice of ln(period), if one is given.
         """
-        each = in_parallel if self._total > _COSTLY else map
+        each = in_parallel if self._total > COSTLY else map
         kinds = sorted({job[:2] for job in jobs} - self.grids.keys())
         self._posterior.problem  # noqa: B018  (made once, and not by each thread)
         grids = each(lambda kind: event_grid(self._posterior, *kind), kinds)
@@ -133,11 +112,11 @@ class Folding:
         share = job.templates / (len(edges) - 1) / 1e9
         keep = int(min(max(_KEPT[1] * share**0.2, _KEPT[0]), _KEPT[1]))
         keep = _KEPT[1] if posterior.as_in_paper else keep
-        keep = int(math.log(_BAND_RATIO) / ln_slice) + 1 if ln_slice else keep
+        keep = int(math.log(BAND_RATIO) / ln_slice) + 1 if ln_slice else keep
         found = np.empty((len(edges) - 1, keep, 5))
         space = workspace(grid.slots[-1] + 1, edges[0], edges[-1])
         prior, first_table = posterior.prior, posterior.events.tables.durations[0]
-        if job.templates > _COSTLY and not (ln_slice or posterior.as_in_paper):  # it has one band
+        if job.templates > COSTLY and not (ln_slice or posterior.as_in_paper):  # it has one band
             few = grid.events / edges[0] <= FEW_TRANSITS
             if len(seasons := grid.slots[:0] if few else seasons_of(grid)) or few:
                 transits, scale, floor = _score_band(grid, *edges, self._threshold, space.work)
@@ -207,55 +186,6 @@ def _describe(
         hit[4] = snr**2 / 2 + ln_prior(prior, period, duration, table, spread)
         hit[4] += ln_expected_volume(prior, time_width, stretch_width, spread)
         hit[0], hit[1], hit[2], hit[3] = period, grid.origin + hit[2] * grid.step, duration, snr
-
-
-def _jobs(posterior: Posterior, longest: float) -> list[Job]:
-    """Each duration serves the periods at which it is the nearest one to some searched duration."""
-    events, plan = posterior.events, posterior.plan
-    period = plan.period_min * (longest / plan.period_min) ** _PERIOD_NODES
-    low, high = plan.duration_limits(period)
-    scale = _THOROUGH if posterior.as_in_paper else 1.0
-    ladder, resolutions = [max(plan.duration_range[0], events.series.step)], []
-    while True:
-        resolutions.append(float(events.resolution(ladder[-1])))
-        if ladder[-1] >= high[-1]:
-            break
-        ladder.append(
-            ladder[-1] * math.exp(scale * _DURATION_STEP * min(resolutions[-1] / ladder[-1], 0.5))
-        )
-    # The refinement reaches the ends of the range from a little further away.
-    ends = np.array([low, high])
-    sharpness = np.minimum(events.resolution(ends) / ends, 0.5)
-    slack = np.minimum(np.maximum(high / low, 1) ** 0.5, np.exp(0.4 * sharpness))
-    limits = np.log([low * slack[0], high / slack[1], plan.likely_duration(period)])
-    first, last, likely = np.rint(np.interp(limits, np.log(ladder), np.arange(len(ladder))))
-    baseline = events.series.time[-1] - events.series.origin
-
-    # [duration, coarse or not, period]
-    rung = np.arange(len(ladder))[:, None]
-    searched = (first <= rung) & (rung <= last) & (low <= high)
-    coarse = (rung < likely) & (baseline * longest / np.square(resolutions) > _COSTLY)[:, None]
-    served = np.stack([searched & ~coarse, searched & coarse], axis=1)
-    begin, end = served.argmax(axis=2).tolist(), served[..., ::-1].argmax(axis=2).tolist()
-
-    jobs, nodes, central = [], period.tolist(), plan.central_duration(period).tolist()
-    for number, is_coarse in np.argwhere(served.any(axis=2)).tolist():
-        duration = ladder[number]
-        step = scale * (_COARSE if is_coarse else _FINE) * resolutions[number]
-        shortest = max(int(nodes[max(begin[number][is_coarse] - 1, 0)] / step), FEWEST_BINS)
-        stop = max(int(nodes[-max(end[number][is_coarse], 1)] / step), shortest) + 1
-        count = math.ceil(math.log(stop / shortest) / math.log(_BAND_RATIO))
-        edges = sorted(
-            {round(shortest * (stop / shortest) ** (i / count)) for i in range(count + 1)}
-        )
-        overhead = _OVERHEAD * math.log(stop / shortest)
-        costly = baseline / step * (stop - shortest + overhead) > _COSTLY
-        for a, b in pairwise(range(0, len(edges), 1 if costly else len(edges) - 1)):
-            templates = baseline / step * (edges[b] - edges[a])
-            begins, stops = (min(bisect(nodes, step * edges[at]), len(nodes) - 1) for at in (a, b))
-            turn = int(number < last[begins]) * (1 + int(duration < central[stops]))
-            jobs.append(Job(duration, step, tuple(edges[a : b + 1]), templates, turn))
-    return jobs
 
 
 def _pairs(posterior: Posterior, folded_up_to: float) -> Floats:

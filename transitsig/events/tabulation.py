@@ -28,7 +28,14 @@ from transitsig.events.kernels import (
     Series,
     Tables,
     bin_at,
-    exposed_template,
+)
+from transitsig.events.table_templates import (
+    ANSWERS,
+    NO_TIES,
+    ROWS,
+    SQUARES,
+    lay_answers,
+    lay_templates,
 )
 from transitsig.noise.bins import LONGEST_BRIDGED_GAP
 from transitsig.noise.model import GapCosts, Noise
@@ -46,7 +53,6 @@ from transitsig.noise.runs import Holes
 
 _TOLERANCE = 0.06  # on D, where a gap or an edge is passed over; a train's D is made exact later
 _CALM_ENTRIES = 3  # are passed over after one that a distant gap leaves alone
-_NO_TIES = 0.0137  # on an even cadence rounding errors would decide them
 _UNPLACED = -(2**31)
 _LEAST_SURROUNDINGS = 0.12  # days on each side of an event
 _SHELTERED, _EXPOSED = 0.9, 0.75  # share of its surroundings that has data
@@ -119,7 +125,7 @@ def tabulate(
         _tabulate(
             series, precision.layout, noise.runs.nearby(size), tables, entries, worker, workers,
             noise.bins.span_edges, noise.runs.holes, weighty, changes, earlier, left,
-            np.empty((6, size + margins)), halves,
+            np.empty((ROWS, size + margins)), halves,
         )  # fmt: skip
 
     list(in_parallel(work, range(workers))) if workers > 1 else work(0)
@@ -162,7 +168,7 @@ def _tabulate(
                     np.exp(tables.ln_stationary[group, 2 * table]),
                     series.spacing[group],
                 )
-                size = _two_templates(duration, spacing, series.exposure[group], models)
+                size = lay_templates(duration, spacing, series.exposure[group], models)
             done = _filter(
                 series, tables, entries, table, low, high, begin, size, unit, models, halves
             )
@@ -174,10 +180,12 @@ def _tabulate(
                     continue
                 first, end = max(start, low), min(start + size, high)
                 at, count = shape * models.shape[1] + first - start, end - first
-                square = models[2 + shape, size]
+                square = models[SQUARES + shape, size]
                 if count < size or _watched(series, first, end, low, high) < (size - 0.5) * spacing:
                     total = dot(models, at, series.usable, first, count)
-                    square = dot(models, 2 * models.shape[1] + at, series.usable, first, count)
+                    square = dot(
+                        models, SQUARES * models.shape[1] + at, series.usable, first, count
+                    )
                     entries.covered[entry] = min(total * spacing / duration / TEMPLATE_AREA, 1.0)
                 if square <= 1e-12:
                     entries.snr[entry] = 0
@@ -208,15 +216,15 @@ def _tabulate(
                 if len(known) and next_change >= end + LONGEST_BRIDGED_GAP:
                     left = known[entry]
                 elif felt or at_edge:
-                    answer = models[4 + shape, :0]
+                    answer = models[ANSWERS + shape, :0]
                     if (
                         not at_edge
                         and runs[run, START] + order <= start <= runs[run, STOP] - order - size
                     ):
                         if answered != runs[run, LAG_ZERO]:
                             answered = runs[run, LAG_ZERO]
-                            _two_answers(layout.entries, answered, order, size, models)
-                        answer = models[4 + shape, : size + 2 * order + 1]
+                            lay_answers(layout.entries, answered, order, size, models)
+                        answer = models[ANSWERS + shape, : size + 2 * order + 1]
                     model = models[shape, first - start :]
                     exact = local_information(layout, nearby, first, end, model, answer)
                     each_left[entry] = max(exact / (square * unit), 1e-3)
@@ -224,7 +232,7 @@ def _tabulate(
                 if felt or at_edge:
                     calm_up_to = entry + _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
                 factors[place, GAP_FACTOR] = each_left[entry] = left
-                entries.snr[entry] *= np.sqrt(models[2 + shape, size] / (square * left))
+                entries.snr[entry] *= np.sqrt(models[SQUARES + shape, size] / (square * left))
 
 
 @subroutine
@@ -259,18 +267,20 @@ def _filter(
             break
         if halves[np.uintp(stop)] == _UNPLACED:
             near = min(max(bin_at(series, time), low), high - 1)
-            later = (time - series.time[np.uintp(near)]) * rate + 0.5 + _NO_TIES
+            later = (time - series.time[np.uintp(near)]) * rate + 0.5 + NO_TIES
             halves[np.uintp(stop)] = 2 * near + int(np.floor(later)) - size + 2
         stop += 1
 
     for shape in range(2):
-        models[2 + shape, size + 1] = -1 / np.sqrt(unit * models[2 + shape, size])
+        models[SQUARES + shape, size + 1] = -1 / np.sqrt(unit * models[SQUARES + shape, size])
     for entry in range(begin, stop):
         shape, start = halves[np.uintp(entry)] & 1, halves[np.uintp(entry)] >> 1
         first, end = max(start, low), min(start + size, high)
         at = shape * models.shape[1] + first - start
         overlap = dot(models, at, series.weighted, first, end - first)
-        entries.snr[np.uintp(entry)] = overlap * models[np.uintp(2 + shape), np.uintp(size + 1)]
+        entries.snr[np.uintp(entry)] = (
+            overlap * models[np.uintp(SQUARES + shape), np.uintp(size + 1)]
+        )
 
     entries.covered[begin:stop] = min(models[0, size] * spacing / duration / TEMPLATE_AREA, 1.0)
     around = max(int(max(duration + 2 * series.step, _LEAST_SURROUNDINGS) * rate + 0.5), 2)
@@ -290,35 +300,6 @@ def _watched(series: Series, first: int, end: int, low: int, high: int) -> float
     """Days of data in these bins, as far as they lie in the span from low to high."""
     first, end = min(max(first, low), high), min(max(end, low), high)
     return series.watched[np.uintp(end)] - series.watched[np.uintp(first)]
-
-
-@subroutine
-def _two_answers(entries: Floats, lag_zero: int, order: int, size: int, models: Floats) -> None:
-    """The last two rows: what `local_information` asks for, of each template."""
-    for shape in range(2):
-        answer, at = models[4 + shape], shape * models.shape[1]
-        for row in range(-order, size + order):
-            low, high = max(row - order, 0), min(row + order + 1, size)
-            answer[row + order] = dot(entries, lag_zero + low - row, models, at + low, high - low)
-        answer[size + 2 * order] = dot(answer, order, models, at, size)
-
-
-@subroutine
-def _two_templates(duration: float, spacing: float, exposure: float, models: Floats) -> int:
-    """Rows: centred on a bin, and half a bin later; then their squares.
-
-    Returns their length. Each row is followed by its sum.
-    """
-    middle = int((duration + exposure) / spacing / 2 - _NO_TIES)
-    size = 2 * middle + 2
-    models[:, size] = 0
-    for place in range(size):
-        for shape in range(2):
-            value = exposed_template(spacing * (place - middle - shape / 2), duration, exposure)
-            models[shape, place], models[2 + shape, place] = value, value * value
-            models[shape, size] += value
-            models[2 + shape, size] += value * value
-    return size
 
 
 @subroutine

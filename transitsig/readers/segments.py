@@ -67,7 +67,7 @@ def _segment(photometry: Photometry, span: slice) -> Segment | None:
         return None
     cadence = measure_cadence(time)
     twin = np.concatenate([[False], time[1:] - time[:-1] <= TWIN * cadence])
-    check_twins(time, brightness, twin)
+    check_twins(time, brightness, twin, TWIN * cadence)
     keep = ~twin & _is_starlight(brightness, level)
     rows: slice | Integers = span
     if not keep.all():

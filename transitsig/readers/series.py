@@ -69,9 +69,12 @@ def in_time_order(time: Floats, flux: Floats) -> Integers | slice:
     return rows[first[agree]]
 
 
-def check_twins(time: Floats, brightness: Floats, twin: Booleans) -> None:
+def check_twins(time: Floats, brightness: Floats, twin: Booleans, reach: float) -> None:
     """Points at nearly the time of the one before must repeat it, as another pipeline's do."""
     if np.count_nonzero(twin) < MIN_SEGMENT_POINTS:
+        return
+    # At random times, as many points follow another within twice the reach as within it.
+    if np.count_nonzero(np.diff(time) <= 2 * reach) > 1.5 * np.count_nonzero(twin):
         return
     earlier = np.flatnonzero(twin) - 1
     if differ([((time[earlier], brightness[earlier]), (time[twin], brightness[twin]))]):

@@ -21,7 +21,7 @@ from transitsig.survey.population import match, observed_transits, with_planet
 GOALS = {50: (0.40, 0.60), 90: (0.83, 0.96)}
 _SETTINGS = Settings(threads=1)
 _WHOLE_MISSIONS = ("kic-892667", "kic-1162345", "kic-1164109", "kic-11615206")
-_SLOWER = 8  # the whole missions get this many times fewer trials
+_SLOWER = 4  # the whole missions get this many times fewer trials
 
 
 def groups(trials: int) -> dict[str, tuple[list[Path], int]]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from transitsig.pipeline import search
     from transitsig.results.result import SearchResult
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["InputError", "SearchResult", "Settings", "SettingsError", "TransitsigError", "search"]
 
 _HOMES = {

@@ -21,7 +21,8 @@ def test_longer_periods_and_surer_detections_need_deeper_transits():
     assert (table["window"][always] == 1).all()
     assert np.isfinite(most[always]).all()
     assert (half < most)[np.isfinite(half)].all()
-    assert (half[4:] > half[:-4]).all()
+    assert (half[6:] > half[2:-4]).all()
+    assert half[0] > half[3]  # a transit that fills a third of its orbit is nearly a wave
     assert np.isinf(half[table["window"] < 0.5]).all()
     assert np.isinf(most[table["window"] < 0.9]).all()
     assert table["window"][-1] < 0.1
@@ -41,13 +42,15 @@ def test_the_depths_follow_the_noise_and_the_threshold():
     assert np.isnan(usual["radius_50_earth"]).all()
 
 
+@pytest.mark.parametrize("periods", [(0.13, 0.5), (0.5, 30)])
 @pytest.mark.parametrize(("name", "share"), [("depth_50_ppm", 0.5), ("depth_90_ppm", 0.9)])
-def test_planets_of_the_predicted_depth_are_found_as_often_as_it_says(name, share):
+def test_planets_of_the_predicted_depth_are_found_as_often_as_it_says(name, share, periods):
     found = 0
     for seed in range(30):
         star, rng = full_frames(seed), np.random.default_rng([seed, 16])
         table = sensitivity_of(star)
-        for row in rng.choice(table[(table["period_days"] > 0.5) & (table["window"] == 1)], 4):
+        inside = (periods[0] < table["period_days"]) & (table["period_days"] < periods[1])
+        for row in rng.choice(table[inside & (table["window"] == 1)], 4):
             epoch = star.time[0] + rng.random() * row["period_days"]
             planet = make_planet(row["period_days"], row[name], epoch, rng.uniform(0, 0.8))
             rows = significant(search_arrays(changed(star, planet), max_candidates=1).candidates)

@@ -121,6 +121,14 @@ def test_the_exposure_comes_from_the_setting_a_column_or_the_header(tmp_path):
         read((TIME, FLUX), exposure=3600)
 
 
+def test_points_that_fall_close_by_chance_are_not_taken_for_two_light_curves():
+    rng = np.random.default_rng(0)
+    flux = rng.normal(1, 1e-3, 5000)
+    with pytest.raises(InputError, match="sparse and irregular"):
+        read((rng.uniform(0, 1000, 5000), flux))
+    assert read((rng.uniform(0, 50, 5000), flux)).points > 4500
+
+
 def test_sparse_points_need_their_exposure_and_scattered_ones_are_refused():
     even = np.arange(len(FLUX)) / 4
     with pytest.raises(InputError, match=r"6 h apart.*--exposure"):

@@ -9,7 +9,7 @@ import workloads
 from common import Planet, real_data
 from measure import Rows, Timing, isolated, once, python, run_parts, seconds, timed, verdict
 from measure import transitsig_command as command
-from workloads import KEPLER, LONG_STARS, ROWS, SIX_PLANETS, SPREAD, Workload
+from workloads import KEPLER, LONG_STARS, ROWS, SIX_PLANETS, SPREAD, SUN, Workload
 
 
 @cache
@@ -91,6 +91,10 @@ def threads(scratch: Path) -> Rows:
         ratio = one.wall / two.wall
         times = seconds(one.wall), seconds(two.wall)
         yield [_name(work), *times, f"{ratio:.2f}", verdict("1.6", ratio >= 1.6), _found(one, two)]
+    star = _star(KEPLER, scratch, ())
+    one, two = (isolated(workloads.time_defaults, star, SUN, (), count)[0] for count in (1, 2))
+    ratio, times = one.wall / two.wall, (seconds(one.wall), seconds(two.wall))
+    yield ["Kepler 4 years, no planet", *times, f"{ratio:.2f}", verdict("1.6", ratio >= 1.6), ""]
 
 
 def density(scratch: Path) -> Rows:

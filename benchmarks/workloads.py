@@ -131,12 +131,12 @@ def time_search(work: Workload, path: Path, changes: dict | None = None) -> Timi
     return timing._replace(value=found)
 
 
-def time_defaults(path: Path, host: Host, planets: Sequence[Planet]) -> Timing:
+def time_defaults(path: Path, host: Host, planets: Sequence[Planet], threads: int = 1) -> Timing:
     """A search that is told only the star. Its value is the planets found, and other candidates."""
     from transitsig import search
 
     time, flux = np.load(path)
-    star = {"stellar_radius": host.radius, "stellar_mass": host.mass, "threads": 1}
+    star = {"stellar_radius": host.radius, "stellar_mass": host.mass, "threads": threads}
     timing = timed(lambda: search((time, flux), **star).candidates)
     rows = timing.value[timing.value["disposition"] == "candidate"]
     found = sum(

@@ -27,7 +27,7 @@ from transitsig.detect.plan import Plan, make_plan
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.scan import Peaks
 from transitsig.detect.targeted import Known
-from transitsig.events.cleaning import events_of, learn_noise
+from transitsig.events.cleaning import events_of, learn_noise, learned_noise
 from transitsig.events.matched_filter import Events
 from transitsig.events.tabulation import table_durations
 from transitsig.findings import gather_findings
@@ -81,7 +81,7 @@ def ingest(source: Any, settings: Settings) -> LightCurve:
 
 def whiten(lightcurve: LightCurve, settings: Settings) -> Noise:
     with _stage(lightcurve, settings) as plan:
-        return learn_events(_without_roll(lightcurve), plan, settings).noise
+        return learned_noise(learn_events(_without_roll(lightcurve), plan, settings))
 
 
 def scan(

@@ -9,7 +9,7 @@ from transitsig.core.ranges import ranges
 from transitsig.core.transit import template
 from transitsig.detect.detection import Detection
 from transitsig.detect.posterior import Posterior
-from transitsig.events.cleaning import EXTENT, events_of, relearn_noise, without_old_lines
+from transitsig.events.cleaning import EXTENT, relearn_noise, without_old_lines
 from transitsig.events.kernels import OBSERVED_SHARE
 from transitsig.events.matched_filter import Events
 from transitsig.fit.solution import Solution
@@ -139,7 +139,7 @@ def without(events: Events, footprint: Footprint, relearn: bool) -> Events:
         return events.with_added(-footprint.flux, cut_lines=True)
     if (rest.removed == quiet.noise.removed).all() and not footprint.flux.any():
         return quiet
-    return events_of(rest) if footprint.flux.any() else Events(rest, quiet)
+    return Events(rest, Events(rest.without_strong()) if footprint.flux.any() else quiet)
 
 
 def _has_shaped(quiet: Events, masked: Booleans) -> bool:

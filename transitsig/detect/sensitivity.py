@@ -155,7 +155,7 @@ def _threshold(
         table = min(max(table, 0.0), len(tables.durations) - 1.000001)
         below, upper, done = int(table), table - int(table), 0
         for phase in range(observed.shape[1]):
-            count, low, high = observed[node, phase], 2.0, 200.0
+            count, low, high = observed[node, phase], 3.0, 200.0
             if (
                 phase
                 and count == observed[node, phase - 1]
@@ -164,7 +164,7 @@ def _threshold(
                 needed[node, phase] = needed[node, phase - 1]
                 continue
             done = phase
-            for _ in range(11 * (count >= 2)):
+            for _ in range(9 * (count >= 2)):
                 snr = np.sqrt(low * high)
                 energy, single = snr**2 / 2, snr / np.sqrt(count)
                 strong = single > tails.strong_snr

@@ -60,11 +60,8 @@ def learn_noise(bins: Bins, removed: Booleans, durations: Floats, empirical: boo
         )
         dip = numbered(deep)
         unforeseen = np.bincount(dip, surprise) > _SURPRISE * np.bincount(dip) + _DEFECT_CHI2
-        events = relearn_noise(replace(noise, strong=deep & unforeseen[dip]))
-    else:
-        events = relearn_noise(first_guess(runs, nowhere))
-    # A later stage gets the same tables from the noise alone.
-    return events if events.noise.defect is events.quiet.noise.defect else events_of(events.noise)
+        return relearn_noise(replace(noise, strong=deep & unforeseen[dip]))
+    return relearn_noise(first_guess(runs, nowhere))
 
 
 def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
@@ -95,6 +92,10 @@ def relearn_noise(noise: Noise, trusted: Booleans | None = None) -> Events:
         settled = change_of(before.spectra, quiet.noise.spectra) < SETTLED
         if settled and abs(quiet.entries.snr).max() < 1.3 * strong_snr(noise):
             break
+    return _with_strong_dips(quiet, removed, trusted)
+
+
+def _with_strong_dips(quiet: Events, removed: Booleans, trusted: Booleans) -> Events:
     if not (quiet.noise.strong & ~removed).any():
         return quiet
 
@@ -118,11 +119,15 @@ def without_old_lines(noise: Noise) -> Noise:
     )
 
 
+def learned_noise(events: Events) -> Noise:
+    """That from which `events_of` makes these very tables again."""
+    return replace(events.noise, defect=events.quiet.noise.defect)
+
+
 def events_of(noise: Noise) -> Events:
     """The event tables of a noise model that is already learned."""
-    if not (noise.strong & ~noise.removed).any():
-        return Events(noise)
-    return Events(noise, Events(noise.without_strong()))
+    quiet = Events(noise.without_strong())
+    return _with_strong_dips(quiet, noise.removed, np.zeros_like(noise.removed))
 
 
 def _judge(

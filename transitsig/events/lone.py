@@ -175,25 +175,27 @@ def _best_defect(
     low = min(max(bin_at(series, time - 0.8 * duration) - 1, 0), last)
     high = min(bin_at(series, time + 0.8 * duration) + 1, last)
     best_onset, best_decay, best = low, 1.0, 0.0
-    for trial in range(2 * len(_DECAYS)):
-        share, direction = _DECAYS[trial // 2], 1 - 2 * (trial % 2)
-        if direction * not_direction > 0:
-            continue
+    for share in _DECAYS:
         decay = min(max(share * duration / series.step, 1.5 * share + 0.7), _LONGEST_DECAY)
         ratio, length = np.exp(-1 / decay), int(_DECAYS_MODELLED * decay) + 1
-        # Sum from the far end, so that each onset costs one step. Where a run begins the sum is
-        # small, but so is its variance: that onset is tried as well.
-        total, highest, onset, edge, run = 0.0, 0.0, -1, -1, -1
-        far = min(high + length, last) if direction > 0 else max(low - length, 0)
-        for place in range(far, low - 1 if direction > 0 else high + 1, -direction):
-            total = ratio * total * (layout.run_of[place] == run) + series.weighted[place]
-            run = layout.run_of[place]
-            if low <= place <= high and series.usable[place] and total * sign >= 0:
-                if abs(total) > highest:
-                    highest, onset = abs(total), place
-                if not (0 < place < last and series.usable[place - direction]):
-                    edge = place
-        for start in (onset, edge):
+        highest, onset, way, forward_edge, backward_edge = 0.0, -1, 1, -1, -1
+        for direction in range(1, -2, -2):
+            if direction * not_direction > 0:
+                continue
+            # Sum from the far end, so that each onset costs one step. Where a run begins the sum
+            # is small, but so is its variance: that onset is tried as well.
+            total, edge, run = 0.0, -1, -1
+            far = min(high + length, last) if direction > 0 else max(low - length, 0)
+            for place in range(far, low - 1 if direction > 0 else high + 1, -direction):
+                total = ratio * total * (layout.run_of[place] == run) + series.weighted[place]
+                run = layout.run_of[place]
+                if low <= place <= high and series.usable[place] and total * sign >= 0:
+                    if abs(total) > highest:
+                        highest, onset, way = abs(total), place, direction
+                    if not (0 < place < last and series.usable[place - direction]):
+                        edge = place
+            forward_edge, backward_edge = (edge, -1) if direction > 0 else (forward_edge, edge)
+        for start, direction in ((onset, way), (forward_edge, 1), (backward_edge, -1)):
             if start >= 0:
                 snr = _defect_snr(series, layout, nearby, start, direction, ratio, length, model)
                 if abs(snr) > abs(best):

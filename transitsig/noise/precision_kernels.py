@@ -36,12 +36,11 @@ def fill_entries(taps: Floats, entries: Floats, at: int) -> None:
     corner = entries[at + 2 * order + 1 :]
     for row in range(order - 1, -1, -1):
         tap, this, below = taps[row + 1], corner[row * order :], corner[(row + 1) * order + 1 :]
-        for column in range(order):
+        mirrored, carried = corner[(order + row) * order :], (order - 1) * (row < order - 1)
+        for column in range(carried):
+            this[np.uintp(column)] = tap * taps[np.uintp(column + 1)] + below[np.uintp(column)]
+        for column in range(carried, order):
             this[np.uintp(column)] = tap * taps[np.uintp(column + 1)]
-        if row < order - 1:
-            for column in range(order - 1):
-                this[np.uintp(column)] += below[np.uintp(column)]
-        mirrored = corner[(order + row) * order :]
         for column in range(order):
             mirrored[np.uintp(column)] = this[np.uintp(order - 1 - column)]
 

@@ -4,6 +4,7 @@ A close planet's harmonics are lines too. So the model stays below a narrow line
 factor. One line then adds little to any template, while a whole comb of them still stands out.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -27,7 +28,7 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
     edges, centres, ln_frequency = _bands(len(measured), float(f"{modes_per_bin:.2g}"))
     # A mean of logarithms is hardly moved by lines; the digamma term undoes its bias.
     averaged = max(modes_per_bin, 1.0)
-    bias = np.log(averaged) - special.digamma(averaged)
+    bias = math.log(averaged) - float(special.digamma(averaged))
 
     ln_levels, continuum = np.zeros(len(centres)), np.empty(len(measured))
     _add_band_means(
@@ -35,7 +36,8 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
     )
     ratio = measured / np.exp(continuum)
     kept = find_lines(ratio, modes_per_bin, _LINE_WIDTHS, _LINE_SIGMA)
-    ratio[kept > 0] = 1
+    lines = kept.nonzero()[0]
+    ratio[lines] = 1
     _add_band_means(ratio, edges, centres, ln_frequency, ln_levels, continuum, True)
     continuum = np.exp(continuum)
 
@@ -45,15 +47,16 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
     # less it has left of a frequency, the less that frequency says.
     slow = continuum[: 2 * quarter]
     least = np.maximum(np.minimum(_FILTERED * white / slow, 1e4), 1)
-    filtered = bool(np.exp(ln_levels[:3]).min() < _FILTERED * white / 1.5)
+    filtered = math.exp(min(ln_levels[:3].tolist())) < _FILTERED * white / 1.5
     if filtered:
         # Such a filter overshoots just above its cut-off, in less room than the bands resolve.
         overshot = least[
             : 3 * np.argmax(np.append(slow, np.inf)[edges[1] :] > white / 2) + 3 * edges[1]
         ]
         overshot[:] = np.maximum(overshot, _OVERSHOOT)
-    slow[:] = np.maximum(slow, least * white)
-    power = np.maximum(continuum, measured * (kept > 0) / np.maximum(kept, 1))
+    np.maximum(slow, least * white, out=slow)
+    power = continuum.copy()
+    power[lines] = np.maximum(continuum[lines], measured[lines] / kept[lines])
     # The zero point is arbitrary, and masks shift it. No part of that may pass for a signal.
     power[0] = max(power[0], measured[0], min(KEPT_MODES * measured[0], _LEVEL_POWER * white))
     points = 2 * len(measured) * modes_per_bin

@@ -41,7 +41,7 @@ def is_data_file(path: Path) -> bool:
 def read_file(path: Path) -> tuple[Sheet, str, bool]:
     """The file's table, its SHA-256, and whether it is FITS. The content decides, not the name."""
     try:
-        if path.exists() and not path.is_file():
+        if not path.is_file() and path.exists():
             raise InputError("it is not a regular file")
         with _open(path) as file:
             start = file.read(len(_FITS_START))
@@ -75,9 +75,11 @@ def read_identifier(path: Path) -> str:
 
 
 def _open(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        packed = file.read(len(_GZIP_START)) == _GZIP_START
-    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
+    file = path.open("rb")
+    if not file.peek().startswith(_GZIP_START):
+        return file
+    file.close()
+    return cast(IO[bytes], gzip.open(path))
 
 
 def _all_text(path: Path, file: IO[bytes]) -> bytes:

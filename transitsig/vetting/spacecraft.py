@@ -87,7 +87,7 @@ def _segment_shift(segment: Segment, ephemeris: Ephemeris, times: Floats) -> Flo
         return np.empty((2, 0))
     time, totals = time[known], np.zeros((2, np.count_nonzero(known) + 1))
     for axis, total in zip(segment.centroid, totals, strict=True):
-        (axis[known].astype(float) - axis[known.argmax()]).cumsum(out=total[1:])
+        (axis[known] - axis[known.argmax()]).cumsum(dtype=float, out=total[1:])
 
     controls = np.linspace(time[0], time[-1], _CONTROLS)
     controls = controls[abs(ephemeris.offset(controls)) > ephemeris.duration]

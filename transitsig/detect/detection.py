@@ -26,9 +26,9 @@ _LATTICE_POINTS = 32  # good to about 20%
 _MARGINAL = (1e-6, 0.03)  # false alarms between which that is not good enough
 
 # Noise gives fewer low peaks than eq. 23 expects: the scan and the climb pass over some, and p₀
-# discounts those of few transits. This share is lost in long data, and this for each unit of error
-# in ln(density). Of the peaks that noise gives less often than 0.04, few are lost.
-_MISSED, _ALL_REACHED = (0.38, 0.16), 0.04
+# discounts those of few transits. These shares are lost in short data, in long data, and for each
+# unit of error in ln(density). Of the peaks that noise gives less often than 0.04, few are lost.
+_MISSED, _ALL_REACHED = (0.17, 0.38, 0.16), 0.04
 _CLEAR_SHAPE, _DOUBTFUL_GLITCHES = 6.0, 8.0  # a χ², and glitches without it for each one with
 _CLEAREST = 3.0  # the most that a clear shape divides their number by
 MOST_SHAPES = 3  # after a few that all look alike, the next says no more
@@ -167,7 +167,7 @@ def _log_p(ln_expected: float, posterior: Posterior) -> float:
     if ln_expected > -20:
         length = posterior.events.watched / _LONG_DAYS
         doubt = min(posterior.plan.star.ln_density_err, 1.2)
-        missed = _MISSED[0] * length / (1 + length) + _MISSED[1] * doubt
+        missed = (_MISSED[0] + _MISSED[1] * length) / (1 + length) + _MISSED[2] * doubt
         missed *= posterior.events.noise.empirical
         ln_expected += math.log1p(-missed / (1 + _ALL_REACHED * math.exp(-ln_expected)))
         shape = _CLUMPING + length

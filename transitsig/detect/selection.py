@@ -29,7 +29,7 @@ class Care(NamedTuple):
     matters_below: float = math.inf  # a p-value; above it, a rival must promise clearly more
 
 
-_QUICK = Care(((3.8, 1.6, 1), (1.9, 1.1, 2)), 0.4, 0.2)
+_QUICK = Care(((2.9, 1.6, 1), (1.5, 1.1, 2)), 0.4, 0.2)
 # After a long scan there is time for more care, and there are more peaks that need it.
 _LONG, LONG_SCAN_DAYS = Care(((5.0, 1.6, 1), (3.0, 1.1, 2), (1.5, 0.7, 3)), 0.4), 100.0
 _THOROUGH = Care(((6.0, 1.6, 1), (4.0, 1.1, 2), (2.5, 0.7, 3)), 1.2)

@@ -16,7 +16,7 @@ _EARTH_ORBIT_SIZE = 215.03
 _MODEL_ERROR = 1e-3  # relative; from holding one limb-darkening coefficient fixed
 _INGRESS_SNR = 12.0  # below it the duration is less sure than the curvature at the best fit says
 _GAUSSIAN_SNR = 30.0  # from here on the posterior of the times is as the curvature says
-_SAMPLES, _SAMPLED_WIDTHS = 256, 1.5
+_SAMPLES, _SAMPLED_WIDTHS = 512, 1.5
 
 
 def describe_fit(solution: Solution, posterior: Posterior) -> TransitFit:

@@ -16,6 +16,7 @@ _EARTH_ORBIT_SIZE = 215.03
 _MODEL_ERROR = 1e-3  # relative; from holding one limb-darkening coefficient fixed
 _INGRESS_SNR = 12.0  # below it the duration is less sure than the curvature at the best fit says
 _GAUSSIAN_SNR = 30.0  # from here on the posterior of the times is as the curvature says
+_UNSURE_SNR = 5.0  # near it, real noise moves a peak further than Gaussian noise would
 _SAMPLES, _SAMPLED_WIDTHS = 512, 1.5
 
 
@@ -68,7 +69,8 @@ def _line_covariance(solution: Solution, posterior: Posterior) -> Floats:
     offsets, trains, ln_volumes = posterior.sample(
         template, train._replace(time_width=np.array([width])), _SAMPLES
     )
-    ln_weight = np.maximum(trains.snr, 0) ** 2 / 2 + ln_volumes
+    temper = 1 + (_UNSURE_SNR / max(solution.depths.snr, _UNSURE_SNR)) ** 2
+    ln_weight = np.maximum(trains.snr, 0) ** 2 / 2 / temper + ln_volumes
     weight = np.exp(ln_weight - ln_weight.max())
     moves = np.array([offsets[:, 0] - train.centre * offsets[:, 1], offsets[:, 1]])
     summed = (moves * weight) @ moves.T / weight.sum()

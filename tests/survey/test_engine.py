@@ -21,23 +21,26 @@ def outcomes(client, items, timeout=60):
     return [outcome.error or outcome.value for outcome in found]
 
 
-def test_a_local_cluster_is_private(client):
-    assert list(client.nthreads().values()) == [1, 1]
-    ports = {client.cluster.scheduler.port, client.cluster.scheduler.http_server.port}
-    listening = [
-        connection.laddr
-        for pid in (None, *(nanny.pid for nanny in client.cluster.workers.values()))
-        for connection in psutil.Process(pid).net_connections()
-        if connection.status == psutil.CONN_LISTEN
-    ]
-    assert ports < {address.port for address in listening}
-    assert {address.ip for address in listening} == {"127.0.0.1"}
-    assert client.scheduler.address.startswith("tls://")
-    for page in ("/status", "/info/main/workers.html", "/json/identity.json"):
-        web = HTTPConnection("127.0.0.1", client.cluster.scheduler.http_server.port)
-        web.request("GET", page)
-        assert web.getresponse().status == 404
-        web.close()
+def test_a_local_cluster_takes_no_work_by_socket(client):
+    assert sum(client.nthreads().values()) == 2
+    servers = [client.cluster.scheduler, *client.cluster.workers.values()]
+    assert all(server.address.startswith("inproc://") for server in servers)
+    for server in servers:
+        assert server.http_server.address == "127.0.0.1"
+        for page in ("/status", "/info/main/workers.html", "/json/identity.json", "/metrics"):
+            web = HTTPConnection("127.0.0.1", server.http_server.port)
+            web.request("GET", page)
+            assert web.getresponse().status == 404
+            web.close()
+
+
+def test_a_local_cluster_leaves_no_process_when_a_run_is_cut_short():
+    before = set(psutil.Process().children())
+    with Cluster(workers=3).connect(jobs=100) as client:
+        next(run_jobs(client, square, ["hang", "hang", 2], timeout=600))
+        started = set(psutil.Process().children()) - before
+    assert len(started) >= 2
+    assert psutil.wait_procs(started, timeout=30)[1] == []
 
 
 def test_every_item_is_answered_once(client):
@@ -51,8 +54,10 @@ def test_an_error_a_hang_and_a_crash_each_cost_one_item(client):
     ]
 
 
-def test_an_item_that_kills_its_worker_is_the_only_one_to_fail(client):
-    found = outcomes(client, [*range(20), "kill worker", *range(20)])
+def test_an_item_that_kills_its_worker_is_the_only_one_to_fail(scheduler):
+    with Cluster(scheduler=scheduler.scheduler_address).connect(jobs=41) as client:
+        found = outcomes(client, [*range(20), "kill worker", *range(20)])
+        client.wait_for_workers(2)
     squares = [number**2 for number in range(20)]
     assert found == [*squares, "its worker died on every try", *squares]
 

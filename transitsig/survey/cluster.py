@@ -2,24 +2,25 @@
 
 import logging
 import re
+import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from transitsig.core.errors import SettingsError, TransitsigError
+from transitsig.survey.isolation import children_of
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, SpecCluster
 
-_LOOPBACK = "127.0.0.1"
+_LOOPBACK = "127.0.0.1:0"
 _LOCAL_CONFIG = {
     # Dask always opens an HTTP port. With no routes it serves nothing.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    "distributed.scheduler.allowed-failures": 1,
-    # Dask's self-monitoring would take some percent of a core in every process.
+    # Dask's self-monitoring would take some percent of a core.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",
@@ -64,36 +65,46 @@ class Cluster:
     def connect(self, jobs: int) -> Iterator[Client]:
         """A client for this many jobs. A local cluster ends with the block."""
         # Imported late: a run that has nothing left to do needs no Dask.
-        import dask.config
         from dask.system import CPU_COUNT
-        from distributed import Client, LocalCluster
+        from distributed import Client
 
         with ExitStack() as stack:
-            if self.scheduler is not None:
+            if self.scheduler is None:
+                local = stack.enter_context(_local_cluster(min(self.workers or CPU_COUNT, jobs)))
+                client = stack.enter_context(Client(local, set_as_default=False))
+            else:
                 try:
                     client = stack.enter_context(Client(self.scheduler, set_as_default=False))
                 except (OSError, ValueError, RuntimeError) as error:
                     raise TransitsigError(
                         f"cannot reach the scheduler at {self.scheduler}: {error}"
                     ) from error
-            else:
-                stack.enter_context(dask.config.set(_LOCAL_CONFIG))
-                cluster = LocalCluster(
-                    n_workers=min(self.workers or CPU_COUNT, jobs),
-                    threads_per_worker=1,
-                    host=_LOOPBACK,
-                    # Whoever reaches a Dask port can run code, and loopback is open to every user
-                    # of the machine. This makes a key that only our own processes hold.
-                    security=True,
-                    dashboard_address=None,
-                    scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-                    memory_limit=0,
-                    local_directory=stack.enter_context(TemporaryDirectory(prefix="transitsig-")),
-                    silence_logs=logging.CRITICAL,
-                )
-                stack.enter_context(cluster)
-                client = stack.enter_context(Client(cluster, set_as_default=False))
             yield client
+
+
+@contextmanager
+def _local_cluster(threads: int) -> Iterator[SpecCluster]:
+    """Jobs run in child processes, so Dask itself stays in this one and takes no work by socket.
+
+    Whoever reaches a Dask port can run code. TLS is no remedy, since a peer that hangs up can break
+    another's connection (CPython issue 148594).
+    """
+    import dask.config
+    from distributed import Scheduler, SpecCluster, Worker
+
+    with dask.config.set(_LOCAL_CONFIG), TemporaryDirectory(prefix="transitsig-") as scratch:
+        with warnings.catch_warnings():
+            # Dask names the cluster after the machine's address, and a node may have none.
+            warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")
+            private = {"protocol": "inproc", "dashboard": False, "dashboard_address": _LOOPBACK}
+            worker = {"nthreads": threads, "memory_limit": 0, "local_directory": scratch}
+            cluster = SpecCluster(
+                scheduler={"cls": Scheduler, "options": private},
+                workers={0: {"cls": Worker, "options": private | worker}},
+                silence_logs=logging.CRITICAL,
+            )
+        with cluster, closing(children_of(cluster.workers[0])):
+            yield cluster
 
 
 DEFAULT_CLUSTER, WHOLE = Cluster(), Shard()

@@ -98,15 +98,17 @@ def _submit(client: Client, job: bytes, items: list[Any], timeout: float) -> Fut
     def transitsig_jobs(version: str, *arguments: Any) -> Any:
         from platform import node
 
+        from distributed import get_worker
+
         try:
             from transitsig import __version__ as theirs
 
             if theirs != version:
                 return f"a worker on {node()} has transitsig {theirs}"
-            from transitsig.survey.isolation import run_some
+            from transitsig.survey.isolation import children_of
         except ImportError as error:
             return f"a worker on {node()} cannot import transitsig ({error})"
-        return run_some(*arguments)
+        return children_of(get_worker()).run_some(*arguments)
 
     arguments = __version__, job, pickled, timeout, _TASK_SECONDS
     return client.submit(transitsig_jobs, *arguments, pure=False)

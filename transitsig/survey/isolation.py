@@ -13,8 +13,11 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
+from weakref import WeakKeyDictionary
 
 from transitsig.core.errors import TransitsigError
 
@@ -61,47 +64,69 @@ class _Child:
             self.process.kill()
 
 
-_idle: list[_Child] = []
-_retirement: threading.Timer | None = None
+class Children:
+    """The child processes of one Dask worker, which its threads share."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[_Child] = []
+        self._busy: set[_Child] = set()
+        self._retirement: threading.Timer | None = None
+        self._closed = False
+
+    def run_some(self, job: bytes, items: bytes, timeout: float, budget: float) -> list[Reply]:
+        """Reply to the first of the items, and to more of them until `budget` seconds are used."""
+        replies, start = [], time.monotonic()
+        for item in pickle.loads(items):
+            with self._borrowed() as child:
+                replies.append(child.call(job, item, timeout))
+            if time.monotonic() - start > budget:
+                break
+        self._postpone_retirement()
+        return replies
+
+    def close(self) -> None:
+        """End every child, with the job that it holds, and start no other."""
+        with self._lock:
+            self._closed = True
+            for child in self._busy:
+                child.process.kill()
+        self._stop_idle()
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[_Child]:
+        with self._lock:
+            if self._closed:
+                raise CancelledError
+            while self._idle and self._idle[-1].process.poll() is not None:
+                self._idle.pop().stop()
+            child = self._idle.pop() if self._idle else _Child()
+            self._busy.add(child)
+        yield child
+        with self._lock:
+            self._busy.remove(child)
+            self._idle.append(child)
+
+    def _postpone_retirement(self) -> None:
+        """A cluster that outlives the run gets its memory back, even if the client was killed."""
+        with self._lock:
+            if self._retirement:
+                self._retirement.cancel()
+            self._retirement = threading.Timer(_IDLE_SECONDS, self._stop_idle)
+            self._retirement.daemon = True
+            self._retirement.start()
+
+    def _stop_idle(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().stop()
 
 
-def run_some(job: bytes, items: bytes, timeout: float, budget: float) -> list[Reply]:
-    """Reply to the first of the items, and to more of them until `budget` seconds are used."""
-    replies, start = [], time.monotonic()
-    for item in pickle.loads(items):
-        child = _take_child()
-        replies.append(child.call(job, item, timeout))
-        _idle.append(child)
-        if time.monotonic() - start > budget:
-            break
-    _postpone_retirement()
-    return replies
+_children: WeakKeyDictionary[object, Children] = WeakKeyDictionary()
 
 
-def _take_child() -> _Child:
-    with suppress(IndexError):
-        while True:
-            child = _idle.pop()
-            if child.process.poll() is None:
-                return child
-            child.stop()
-    return _Child()
-
-
-def _postpone_retirement() -> None:
-    """A cluster that outlives the run gets its memory back, even if the client was killed."""
-    global _retirement
-    if _retirement:
-        _retirement.cancel()
-    timer = _retirement = threading.Timer(_IDLE_SECONDS, _stop_idle_children)
-    timer.daemon = True
-    timer.start()
-
-
-def _stop_idle_children() -> None:
-    with suppress(IndexError):
-        while True:
-            _idle.pop().stop()
+def children_of(worker: object) -> Children:
+    return _children.setdefault(worker, Children())
 
 
 def serve() -> None:

@@ -12,35 +12,23 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from transitsig.core.quads import address_of, in_every_lane, load_first, load_vector, sum_lanes
+
 LANES = 32
 _SHORTS, _DOUBLES = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(ir.DoubleType(), 4)
-_INDEX = ir.IntType(32)
 _intrinsic: Any = intrinsic  # Numba supplies the first argument, which its types do not say
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-
-
-def _load(builder: Any, address: Any, kind: Any, align: int) -> Any:
-    return builder.load(builder.bitcast(address, kind.as_pointer()), align=align, typ=kind)
-
-
 def _sum_of_shorts(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
-    places = (_address(context, builder, kind, array, index) for index in indices)
-    return reduce(builder.add, (_load(builder, place, _SHORTS, 2) for place in places))
+    places = (address_of(context, builder, kind, array, index) for index in indices)
+    return reduce(builder.add, (load_vector(builder, place, _SHORTS, 2) for place in places))
 
 
 def _store_shorts(
     context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: Any
 ) -> None:
-    place = _address(context, builder, kind, array, index)
+    place = address_of(context, builder, kind, array, index)
     builder.store(lanes, builder.bitcast(place, _SHORTS.as_pointer()), align=2)
-
-
-def _in_every_lane(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
 
 
 @_intrinsic
@@ -63,7 +51,7 @@ def best_of_lanes(_: Any, work: Any, out: Any, terms: Any, rival: Any, penalty: 
             context, builder, work, values[0], *cgutils.unpack_tuple(builder, values[2])
         )
         other = _sum_of_shorts(context, builder, work, values[0], values[3])
-        other = builder.sub(other, _in_every_lane(builder, values[4]))
+        other = builder.sub(other, in_every_lane(builder, values[4], LANES))
         best = builder.select(builder.icmp_signed(">", total, other), total, other)
         _store_shorts(context, builder, work, values[0], values[1], best)
 
@@ -73,7 +61,7 @@ def best_of_lanes(_: Any, work: Any, out: Any, terms: Any, rival: Any, penalty: 
 @_intrinsic
 def any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        limits = _in_every_lane(builder, values[3])
+        limits = in_every_lane(builder, values[3], LANES)
         above = builder.icmp_signed(
             ">", _sum_of_shorts(context, builder, work, *values[:3]), limits
         )
@@ -83,23 +71,6 @@ def any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
     return types.boolean(work, types.intp, types.intp, types.int16), emit
 
 
-def _add_products(
-    builder: Any, starts: Any, first: Any, stop: Any, kind: Any, size: int, chains: int, total: Any
-) -> None:
-    """Each chain is a vector of `size` sums, and does not wait for the others."""
-    sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in range(chains)]
-    with cgutils.for_range_slice(builder, first, stop, stop.type(size * chains)) as (index, _):
-        for chain, own in enumerate(sums):
-            at = builder.add(index, stop.type(size * chain))
-            terms = (_load(builder, builder.gep(start, [at]), kind, 8) for start in starts)
-            product = builder.fmul(*terms, flags=["contract"])
-            builder.store(builder.fadd(builder.load(own), product, flags=["contract"]), own)
-    joined = reduce(builder.fadd, map(builder.load, sums))
-    lanes = [builder.extract_element(joined, _INDEX(lane)) for lane in range(size * (size > 1))]
-    add = partial(builder.fadd, flags=["reassoc"])
-    builder.store(reduce(add, lanes or [joined], builder.load(total)), total)
-
-
 @_intrinsic
 def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) -> Any:
     """left[left_at:][:count] · right[right_at:][:count], for contiguous arrays of float64."""
@@ -107,17 +78,29 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) 
         return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        starts = [_address(context, builder, left, *values[:2])]
-        starts.append(_address(context, builder, right, *values[2:4]))
-        done = values[4].type(0)
-        count = builder.select(builder.icmp_signed(">", values[4], done), values[4], done)
-        total = cgutils.alloca_once_value(builder, ir.DoubleType()(0))
-        for kind, size, chains in ((_DOUBLES, 4, 4), (_DOUBLES, 4, 1), (ir.DoubleType(), 1, 1)):
-            stop = builder.and_(count, count.type(-size * chains))
-            with builder.if_then(builder.icmp_signed(">", stop, done)):
-                _add_products(builder, starts, done, stop, kind, size, chains, total)
-            done = stop
-        return builder.load(total)
+        starts = [address_of(context, builder, left, *values[:2])]
+        starts.append(address_of(context, builder, right, *values[2:4]))
+        count, index = values[4], values[4].type
+        # Four sums, so that none waits for the others.
+        sums = [cgutils.alloca_once_value(builder, _DOUBLES(None)) for _ in range(4)]
+
+        def add(own: Any, at: Any, load: Any) -> None:
+            terms = (load(builder, builder.gep(start, [at])) for start in starts)
+            product = builder.fmul(*terms, flags=["contract"])
+            builder.store(builder.fadd(builder.load(own), product, flags=["contract"]), own)
+
+        whole = partial(load_vector, kind=_DOUBLES, align=8)
+        count = builder.select(builder.icmp_signed(">", count, index(0)), count, index(0))
+        odd, short = builder.and_(count, index(3)), builder.and_(count, index(15))
+        add(sums[0], index(0), partial(load_first, count=odd))
+        with cgutils.for_range_slice(builder, odd, short, index(4)) as (at, _):
+            add(sums[0], at, whole)
+        with builder.if_then(builder.icmp_signed(">", count, short)):
+            with cgutils.for_range_slice(builder, short, count, index(16)) as (at, _):
+                for place, own in enumerate(sums):
+                    add(own, builder.add(at, index(4 * place)), whole)
+            builder.store(reduce(builder.fadd, map(builder.load, sums)), sums[0])
+        return sum_lanes(builder, builder.load(sums[0]))
 
     return types.float64(left, types.intp, right, types.intp, types.intp), emit
 
@@ -131,14 +114,14 @@ def sliding_dots(
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         kind = ir.VectorType(ir.DoubleType(), LANES)
         total = cgutils.alloca_once_value(builder, kind(None))
-        first_tap = _address(context, builder, taps, *values[:2])
-        first = _address(context, builder, series, *values[2:4])
+        first_tap = address_of(context, builder, taps, *values[:2])
+        first = address_of(context, builder, series, *values[2:4])
         with cgutils.for_range(builder, values[4]) as loop:
-            tap = _load(builder, builder.gep(first_tap, [loop.index]), kind.element, 8)
-            terms = _load(builder, builder.gep(first, [loop.index]), kind, 8)
-            product = builder.fmul(_in_every_lane(builder, tap), terms, flags=["contract"])
+            tap = load_vector(builder, builder.gep(first_tap, [loop.index]), kind.element, 8)
+            terms = load_vector(builder, builder.gep(first, [loop.index]), kind, 8)
+            product = builder.fmul(in_every_lane(builder, tap, LANES), terms, flags=["contract"])
             builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        place = _address(context, builder, out, *values[5:])
+        place = address_of(context, builder, out, *values[5:])
         builder.store(builder.load(total), builder.bitcast(place, kind.as_pointer()), align=8)
 
     return types.void(taps, types.intp, series, types.intp, types.intp, out, types.intp), emit

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transitsig.core import quads
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel, subroutine
 from transitsig.core.transit import TEMPLATE_INTEGRAL
@@ -12,6 +13,7 @@ DURATION_RATIO = 1.5  # between one table and the next
 OBSERVED_SHARE = 0.5  # of a transit that must have data for it to count as observed
 GAP_FACTOR, INVERSE_VARIANCE, NEAR_GAP = range(3)
 TEMPLATE_AREA = float(TEMPLATE_INTEGRAL[-1])
+_LAST_KNOT = len(TEMPLATE_INTEGRAL) - 1.000001
 
 
 class Series(NamedTuple):
@@ -36,13 +38,13 @@ class Tables(NamedTuple):
     ln_stationary: Floats  # [group, half step of duration]: ln(D / Σm²) far from gaps
     steps: Floats  # of each duration's time grid, which starts at the series' origin
     offsets: Integers  # of each grid in `factors`
-    factors: Floats  # [entry, 3]: what gaps leave of D, 1 / the local variance, nearness to gaps
+    factors: Floats  # rows: what gaps leave of D, 1 / the local variance, nearness to gaps, and 0
 
 
 @subroutine
 def template_integral(position: float) -> float:
     """∫U from first contact up to this share of the duration."""
-    place = min(max(position, 0.0), 1.0) * (len(TEMPLATE_INTEGRAL) - 1.000001)
+    place = min(max(position, 0.0), 1.0) * _LAST_KNOT
     index = np.uintp(int(place))  # a signed conversion is one instruction, and an unsigned one not
     low = TEMPLATE_INTEGRAL[index]
     return low + (place - np.floor(place)) * (TEMPLATE_INTEGRAL[index + np.uintp(1)] - low)
@@ -68,29 +70,28 @@ def bin_at(series: Series, time: float) -> int:
 def lay_template(
     series: Series, time: float, duration: float, model: Floats
 ) -> tuple[int, int, float, float, float]:
-    """Put the template in `model`; return its bins, N, Σm², and the share that has data."""
-    start, rate = time - duration / 2, 1 / duration
-    first = place = min(bin_at(series, start), len(series.time) - 1)
+    """Put the template in `model`; return its bins, N, Σm², and the share that has data.
+
+    The last three bins may lie beyond the transit, and then hold zeros.
+    """
+    start, size = time - duration / 2, len(series.time)
+    first = place = min(bin_at(series, start), size - 1)
     group = np.uintp(series.group[np.uintp(first)])
-    width = series.exposure[group] * rate
-    scale = 1 / width
-    overlap = square = total = high = after = 0.0
-    for _ in range(min(len(model), len(series.time) - first)):
-        at = np.uintp(place)
-        low = (series.time[at] - start) * rate - width / 2
-        if low >= 1:
-            break
-        # An exposure usually begins where the last one ended.
-        before = after if abs(low - high) < 0.01 * width else template_integral(low)
-        high = low + width
-        after = template_integral(high)
-        model[np.uintp(place - first)] = value = (after - before) * series.usable[at] * scale
-        overlap -= value * series.weighted[at]
-        square += value * value
-        total += value
-        place += 1
-    covered = min(total * series.spacing[group] * rate / TEMPLATE_AREA, 1.0)
-    return first, place, overlap, square, covered
+    exposure, rate = series.exposure[group], _LAST_KNOT / duration
+    half, scale = exposure * rate / 2, duration / exposure
+    stop, limit = min(first + len(model) - 3, size), start + duration + exposure / 2
+    overlap = square = total = quads.zeros()
+    while place < stop and series.time[np.uintp(place)] < limit:
+        middle = (quads.load(series.time, place, stop - place) - start) * rate
+        after = quads.interpolate(TEMPLATE_INTEGRAL, middle + half, _LAST_KNOT)
+        before = quads.interpolate(TEMPLATE_INTEGRAL, middle - half, _LAST_KNOT)
+        value = (after - before) * (quads.load(series.usable, place, stop - place) * scale)
+        quads.store(model, place - first, value)
+        overlap = overlap - value * quads.load(series.weighted, place, stop - place)
+        square, total = square + value * value, total + value
+        place += 4
+    covered = min(quads.total(total) * series.spacing[group] / duration / TEMPLATE_AREA, 1.0)
+    return first, min(place, stop), quads.total(overlap), quads.total(square), covered
 
 
 @subroutine
@@ -126,18 +127,16 @@ def measure_event(
     first, _, overlap, square, covered = lay_template(series, time, duration, scratch.model)
     if square <= 1e-12:
         return 0.0, 0.0, 0.0, 0.0
-    factors, left, inverse_variance, near_gap = tables.factors, 0.0, 0.0, 0.0
+    blend = quads.zeros()
     for side in range(2):
         table, weight = np.uintp(below + side), upper if side else 1 - upper
         size = tables.offsets[np.uintp(below + side + 1)] - tables.offsets[table]
         place = min(max((time - series.origin) / tables.steps[table], 0.0), size - 1.000001)
         entry, later = tables.offsets[table] + int(place), weight * (place - int(place))
-        this, after, earlier = np.uintp(entry), np.uintp(entry + 1), weight - later
-        left += earlier * factors[this, GAP_FACTOR] + later * factors[after, GAP_FACTOR]
-        inverse_variance += (
-            earlier * factors[this, INVERSE_VARIANCE] + later * factors[after, INVERSE_VARIANCE]
-        )
-        near_gap += earlier * factors[this, NEAR_GAP] + later * factors[after, NEAR_GAP]
+        blend = blend + quads.load_row(tables.factors, entry) * (weight - later)
+        blend = blend + quads.load_row(tables.factors, entry + 1) * later
+    left, inverse_variance = quads.lane(blend, GAP_FACTOR), quads.lane(blend, INVERSE_VARIANCE)
+    near_gap = quads.lane(blend, NEAR_GAP)
     unit = scratch.stationary[np.uintp(series.group[np.uintp(first)])]
     return overlap * inverse_variance, square * unit * left * inverse_variance, covered, near_gap
 

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transitsig.core import quads
 from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel, routine, subroutine
+from transitsig.core.vectors import dot
 from transitsig.events.kernels import (
     INVERSE_VARIANCE,
     Scratch,
@@ -23,7 +25,7 @@ from transitsig.events.kernels import (
 )
 from transitsig.events.tabulation import Entries
 from transitsig.noise.model import Noise
-from transitsig.noise.precision_kernels import START, STOP, Layout, Nearby, local_information
+from transitsig.noise.precision_kernels import START, STOP, Layout, local_information
 
 _NOTABLE_SNR = 4.0
 _DECAYS = (0.2, 0.5, 1.2, 3.0)  # in durations
@@ -89,9 +91,9 @@ def shapes_at(
     if len(times):
         size = max(int(3 * tables.durations[-1] / series.step), _DECAYS_MODELLED * _LONGEST_DECAY)
         scratch = Scratch(np.empty(int(size) + 8), np.empty(len(noise.spectra)))
-        nearby = noise.runs.nearby(len(scratch.model))
+        work = noise.precision.workspace(len(scratch.model))
         count = _examine(
-            series, tables, noise.precision.layout, nearby, times, durations, snr,
+            series, tables, noise.precision.layout, work, times, durations, snr,
             ringing, np.zeros(len(noise.bins) + 1), scratch, out,
         )  # fmt: skip
     return LoneEvents(*out[:count].T)
@@ -102,7 +104,7 @@ def _examine(
     series: Series,
     tables: Tables,
     layout: Layout,
-    nearby: Nearby,
+    work: Floats,
     times: Floats,
     durations: Floats,
     snr: Floats,
@@ -122,7 +124,7 @@ def _examine(
         if hidden:
             continue
         model = scratch.model
-        onset, decay, size = _best_defect(series, layout, nearby, time, duration, 0.0, 0.0, model)
+        onset, decay, size = _best_defect(series, layout, work, time, duration, 0.0, 0.0, model)
         jump = series.time[onset] - np.sign(decay) * series.step / 2
         time, duration = _best_transit(series, tables, time, duration, jump, scratch)
         for place in range(
@@ -136,12 +138,12 @@ def _examine(
         slot = int(max(jump - series.origin, 0.0) / tables.steps[below])
         scale = tables.factors[tables.offsets[below] + slot, INVERSE_VARIANCE]
         first, end, overlap, _, _ = lay_template(series, time, duration, model)
-        information = local_information(layout, nearby, first, end, model, model[:0])
+        information = local_information(layout, work, first, end, model, model[:0])
         out[count, 0], out[count, 1] = time, duration
         out[count, 2] = overlap * np.sqrt(scale / information) if information > 0 else 0.0
         mirror = 0.0
         if size**2 * scale > _ONE_SIDED * out[count, 2] ** 2:
-            mirror = _best_defect(series, layout, nearby, time, duration, decay, size, model)[2]
+            mirror = _best_defect(series, layout, work, time, duration, decay, size, model)[2]
         out[count, 3] = series.time[onset]
         out[count, 4] = decay * series.spacing[series.group[onset]]
         out[count, 5], out[count, 6] = size**2 * scale, mirror**2 * scale
@@ -160,7 +162,7 @@ def _examine(
 def _best_defect(
     series: Series,
     layout: Layout,
-    nearby: Nearby,
+    work: Floats,
     time: float,
     duration: float,
     not_direction: float,
@@ -184,20 +186,27 @@ def _best_defect(
                 continue
             # Sum from the far end, so that each onset costs one step. Where a run begins the sum
             # is small, but so is its variance: that onset is tried as well.
-            total, edge, run = 0.0, -1, -1
-            far = min(high + length, last) if direction > 0 else max(low - length, 0)
-            for place in range(far, low - 1 if direction > 0 else high + 1, -direction):
-                total = ratio * total * (layout.run_of[place] == run) + series.weighted[place]
-                run = layout.run_of[place]
-                if low <= place <= high and series.usable[place] and total * sign >= 0:
+            near, end = (high, low - 1) if direction > 0 else (low, high + 1)
+            total, edge, run = 0.0, -1, layout.run_of[near]
+            if run >= 0:
+                far = near + direction * length
+                far = min(max(far, layout.runs[run, START]), layout.runs[run, STOP] - 1)
+                for place in range(far, near, -direction):
+                    total = ratio * total + series.weighted[np.uintp(place)]
+            for place in range(near, end, -direction):
+                at = np.uintp(place)
+                if layout.run_of[at] != run:
+                    total, run = 0.0, layout.run_of[at]
+                total = ratio * total + series.weighted[at]
+                if series.usable[at] and total * sign >= 0:
                     if abs(total) > highest:
                         highest, onset, way = abs(total), place, direction
-                    if not (0 < place < last and series.usable[place - direction]):
+                    if not (0 < place < last and series.usable[np.uintp(place - direction)]):
                         edge = place
             forward_edge, backward_edge = (edge, -1) if direction > 0 else (forward_edge, edge)
         for start, direction in ((onset, way), (forward_edge, 1), (backward_edge, -1)):
             if start >= 0:
-                snr = _defect_snr(series, layout, nearby, start, direction, ratio, length, model)
+                snr = _defect_snr(series, layout, work, start, direction, ratio, length, model)
                 if abs(snr) > abs(best):
                     best_onset, best_decay, best = start, direction * decay, snr
     return best_onset, best_decay, best
@@ -207,7 +216,7 @@ def _best_defect(
 def _defect_snr(
     series: Series,
     layout: Layout,
-    nearby: Nearby,
+    work: Floats,
     onset: int,
     direction: int,
     ratio: float,
@@ -218,13 +227,17 @@ def _defect_snr(
     first = onset if direction > 0 else max(onset - length + 1, layout.runs[run, START])
     end = min(onset + length, layout.runs[run, STOP]) if direction > 0 else onset + 1
     # Less its last value, the decay ends without a jump of its own.
-    height, rest, overlap = 1.0, ratio**length, 0.0
-    for step in range(end - first):
-        place = onset + direction * step
-        model[place - first] = (height - rest) * series.usable[place]
-        overlap += model[place - first] * series.weighted[place]
-        height *= ratio
-    information = local_information(layout, nearby, first, end, model, model[:0])
+    rest, factor = ratio**length, ratio if direction > 0 else 1 / ratio
+    model[0] = 1.0 if direction > 0 else ratio ** (end - first - 1)
+    for step in range(3):
+        model[step + 1] = model[step] * factor
+    heights = quads.load(model, 0, 4)
+    for place in range(first, end, 4):
+        usable = quads.load(series.usable, place, end - place)
+        quads.store(model, place - first, (heights - rest) * usable)
+        heights = heights * factor**4
+    overlap = dot(model, 0, series.weighted, first, end - first)
+    information = local_information(layout, work, first, end, model, model[:0])
     return overlap / np.sqrt(information) if information > 0 else 0.0
 
 

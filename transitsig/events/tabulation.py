@@ -46,7 +46,6 @@ from transitsig.noise.precision_kernels import (
     START,
     STOP,
     Layout,
-    Nearby,
     local_information,
 )
 from transitsig.noise.runs import Holes
@@ -105,7 +104,7 @@ def tabulate(
         place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())
         halves = np.full(len(place), _UNPLACED, dtype=np.int32)
     # Pages of zeros that are never touched cost nothing, so neither do years without data.
-    factors = np.zeros((offsets[-1], 3), dtype=np.float32)
+    factors = np.zeros((offsets[-1], 4), dtype=np.float32)
     tables = Tables(durations, np.log(stationary), steps, offsets, factors)
     entries = Entries(
         running_total((high - low).sum(axis=1)), place, *np.empty((2, len(place)), np.float32)
@@ -123,7 +122,7 @@ def tabulate(
 
     def work(worker: int) -> None:
         _tabulate(
-            series, precision.layout, noise.runs.nearby(size), tables, entries, worker, workers,
+            series, precision.layout, precision.workspace(size), tables, entries, worker, workers,
             noise.bins.span_edges, noise.runs.holes, weighty, changes, earlier, left,
             np.empty((ROWS, size + margins)), halves,
         )  # fmt: skip
@@ -136,7 +135,7 @@ def tabulate(
 def _tabulate(
     series: Series,
     layout: Layout,
-    nearby: Nearby,
+    work: Floats,
     tables: Tables,
     entries: Entries,
     worker: int,
@@ -226,7 +225,7 @@ def _tabulate(
                             lay_answers(layout.entries, answered, order, size, models)
                         answer = models[ANSWERS + shape, : size + 2 * order + 1]
                     model = models[shape, first - start :]
-                    exact = local_information(layout, nearby, first, end, model, answer)
+                    exact = local_information(layout, work, first, end, model, answer)
                     each_left[entry] = max(exact / (square * unit), 1e-3)
                     left = each_left[entry]  # rounded as a later table will read it
                 if felt or at_edge:

@@ -13,6 +13,7 @@ from scipy import fft
 from transitsig.core.arrays import Floats, Integers, running_total
 from transitsig.core.compiled import in_parts
 from transitsig.core.ranges import ranges
+from transitsig.core.vectors import LANES
 from transitsig.noise.precision_kernels import (
     LAG_ZERO,
     Layout,
@@ -85,18 +86,20 @@ class Precision:
         table, gaps = np.array(rows, dtype=np.int64).reshape(-1, 5), runs.gaps
         run = runs.of_bin[gaps]
         white = np.array([spectrum.white for spectrum in spectra])[runs.group[run]]
-        self.layout = Layout(runs.of_bin, table, entries, gaps, 1 / (white * runs.gap_excess))
         coupled = gaps.searchsorted(np.maximum(gaps - table[run, 2], runs.start[run]))
-        self._row_start = running_total(np.arange(1, len(gaps) + 1) - coupled)
-        self._factor = np.empty(self._row_start[-1])
-        factor_gaps(self.layout, 0, len(gaps), 0, self._row_start, self._factor)
+        row_start = running_total(np.arange(1, len(gaps) + 1) - coupled)
+        self.layout = Layout(
+            runs.of_bin, table, entries, gaps, 1 / (white * runs.gap_excess), runs.gaps_before,
+            np.empty(row_start[-1]), row_start,
+        )  # fmt: skip
+        factor_gaps(self.layout)
         self._longest_order = max((order for _, order in places), default=0)
 
     def fill(self, series: Floats) -> Floats:
         """The series with its gaps set to their conditional mean."""
         filled = series * self.runs.usable
         pull = self._multiply(filled, self.runs.gaps)
-        solve_gaps(self._row_start, self._factor, pull)
+        solve_gaps(self.layout, pull)
         filled[self.runs.gaps] -= pull
         return filled
 
@@ -125,11 +128,15 @@ class Precision:
                 left &= ~own
         return convolutions, ranges(self.runs.start[left], self.runs.stop[left])
 
+    def workspace(self, size: int) -> Floats:
+        """For one thread's `local_information`, on models of up to so many bins."""
+        return np.empty(size + 2 * max(self._longest_order, LANES))
+
     def information(self, first: Integers, models: Floats) -> Floats:
         """mᵀC⁻¹m for each row m of short models, which start at the given bins."""
         out = np.empty(len(models))
         measure_models(
-            self.layout, self.runs.nearby(models.shape[1]), first, np.ascontiguousarray(models), out
+            self.layout, self.workspace(models.shape[1]), first, np.ascontiguousarray(models), out
         )
         return out
 

@@ -21,6 +21,9 @@ class Layout(NamedTuple):
     entries: Floats  # Toeplitz rows, from lag -order to order, and corner matrices
     gaps: Integers  # bins inside runs that hold no data, or poor data
     trust: Floats  # Λ of each
+    gaps_before: Integers  # each bin of a run, and its stop
+    factor: Floats  # rows of the Cholesky factor of W₀[g, g] + Λ, each ending in 1 / its diagonal
+    row_start: Integers  # of each, and then where the last one ends
 
 
 @kernel
@@ -102,77 +105,51 @@ def multiply(layout: Layout, series: Floats, rows: Integers, product: Floats) ->
 
 
 @kernel
-def factor_gaps(
-    layout: Layout, low: int, high: int, done: int, row_start: Integers, factor: Floats
-) -> None:
-    """Cholesky factor of W₀[g, g] + Λ for gaps[low:high], given its first `done` rows.
-
-    Row i ends at row_start[i + 1] - 1.
-    """
-    gaps = layout.gaps[low:high]
-    for row in range(done, len(gaps)):
-        run = layout.run_of[gaps[row]]
-        row_at = row_start[row + 1] - 1 - row
-        leftmost = row_start[row] - row_at
-        for column in range(leftmost, row + 1):
-            column_at = row_start[column + 1] - 1 - column
-            first = max(leftmost, row_start[column] - column_at)
-            entry = _entry(layout, run, gaps[row], gaps[column])
-            rest = entry - dot(factor, row_at + first, factor, column_at + first, column - first)
-            if column < row:
-                factor[row_at + column] = rest / factor[column_at + column]
-            else:
-                factor[row_at + row] = np.sqrt(max(rest + layout.trust[low + row], 1e-14 * entry))
+def factor_gaps(layout: Layout) -> None:
+    """Fill in its Cholesky factor."""
+    gaps, row_start = layout.gaps, layout.row_start
+    for row in range(len(gaps)):
+        run, own = layout.run_of[gaps[row]], layout.factor[row_start[row] : row_start[row + 1]]
+        count = len(own) - 1
+        for column in range(count + 1):
+            entry = _entry(layout, run, gaps[row], gaps[np.uintp(row - count + column)])
+            own[np.uintp(column)] = entry
+        _solve_lower(layout, row - count, own[:count])
+        rest = own[count] - dot(own, 0, own, 0, count) + layout.trust[row]
+        own[count] = 1 / np.sqrt(max(rest, 1e-14 * own[count]))
 
 
 @subroutine
-def _solve_lower(row_start: Integers, factor: Floats, vector: Floats) -> None:
+def _solve_lower(layout: Layout, top: int, vector: Floats) -> None:
+    """In place, for a vector that starts at gap number `top` and is zero before it."""
+    row_start, factor = layout.row_start, layout.factor
+    last = second = third = 0.0  # are used apart, as a dot product would have to wait for them
     for row in range(len(vector)):
-        count = row_start[row + 1] - 1 - row_start[row]
-        known = dot(factor, row_start[row], vector, row - count, count)
-        vector[row] = (vector[row] - known) / factor[row_start[row] + count]
+        diagonal = row_start[np.uintp(top + row + 1)] - 1
+        count = min(diagonal - row_start[np.uintp(top + row)], row)
+        rest = vector[np.uintp(row)] - dot(factor, diagonal - count, vector, row - count, count - 3)
+        if count > 2:
+            rest -= factor[np.uintp(diagonal - 3)] * third
+        if count > 1:
+            rest -= factor[np.uintp(diagonal - 2)] * second
+        if count > 0:
+            rest -= factor[np.uintp(diagonal - 1)] * last
+        last, second, third = rest * factor[np.uintp(diagonal)], last, second
+        vector[np.uintp(row)] = last
 
 
 @kernel
-def solve_gaps(row_start: Integers, factor: Floats, vector: Floats) -> None:
-    _solve_lower(row_start, factor, vector)
+def solve_gaps(layout: Layout, vector: Floats) -> None:
+    """(W₀[g, g] + Λ)⁻¹ · vector, in place."""
+    row_start, factor = layout.row_start, layout.factor
+    _solve_lower(layout, 0, vector)
     for row in range(len(vector) - 1, -1, -1):
         at = row_start[row]
         count = row_start[row + 1] - 1 - at
-        value = vector[row] / factor[at + count]
+        value = vector[row] * factor[at + count]
         vector[row] = value
         for step in range(count):
             vector[np.uintp(row - count + step)] -= value * factor[np.uintp(at + step)]
-
-
-class Nearby(NamedTuple):
-    """Which gaps matter to a model, with room to factor them."""
-
-    first: Integers  # for each bin, the first gap whose reach ends at or after it
-    stop: Integers  # and one past the last whose reach begins at or before it
-    rows: Integers  # for each gap, how many from it on are factored
-    kept_at: Integers  # and where in `factors`; the last entry is where the free room begins
-    row_start: Integers  # of a full triangle
-    factors: Floats
-    vector: Floats
-    padded: Floats  # room for a model, zeros after it, and one vector of sums
-
-
-@subroutine
-def _factor_of(layout: Layout, nearby: Nearby, low: int, high: int) -> int:
-    """Where that of gaps[low:high] is. It begins with that of fewer gaps, so each one is kept."""
-    factors, kept_at, done = nearby.factors, nearby.kept_at, nearby.rows[low]
-    if done < high - low:
-        size = nearby.row_start[high - low]
-        if kept_at[-1] + size > len(factors):
-            nearby.rows[:] = kept_at[-1] = done = 0
-        new = factors[kept_at[-1] :]
-        for entry in range(nearby.row_start[done]):
-            new[np.uintp(entry)] = factors[np.uintp(kept_at[low] + entry)]
-        factor_gaps(layout, low, high, done, nearby.row_start, new)
-        nearby.rows[low], kept_at[low] = high - low, kept_at[-1]
-        kept_at[-1] += size
-    return kept_at[low]
 
 
 @subroutine
@@ -204,9 +181,11 @@ def _own_information(
 
 @routine
 def local_information(
-    layout: Layout, nearby: Nearby, first: int, end: int, model: Floats, answer: Floats
+    layout: Layout, work: Floats, first: int, end: int, model: Floats, answer: Floats
 ) -> float:
-    """mᵀWm for a short model on the bins from first to end. Distant gaps are ignored.
+    """mᵀWm for a short model on the bins from first to end.
+
+    Gaps that lie more than the filter's length after it are ignored.
 
     A model that is laid down many times may come with its `answer`: W₀m far from a run's ends,
     from `order` bins before it to as many after, and then mᵀW₀m.
@@ -219,26 +198,22 @@ def local_information(
             place += 1
             continue
         stop, at = min(end, layout.runs[run, STOP]), place - first
-        low = nearby.first[place]
-        high = max(min(nearby.stop[stop - 1], low + len(nearby.vector)), low)
+        order = layout.runs[run, ORDER]
+        low = layout.gaps_before[max(place - order, layout.runs[run, START])]
+        high = layout.gaps_before[min(stop + order, layout.runs[run, STOP])]
         total += (
             answer[-1]
             if len(answer)
-            else _own_information(layout, run, place, stop, model, at, nearby.padded)
+            else _own_information(layout, run, place, stop, model, at, work)
         )
-        before = first - layout.runs[run, ORDER]
-        overlap = nearby.vector[: high - low]
+        overlap = work[: high - low]
         for gap in range(high - low):
-            row = layout.gaps[low + gap]
+            row = layout.gaps[np.uintp(low + gap)]
             if len(answer):
-                known = 0 <= row - before < len(answer) - 1
-                overlap[gap] = answer[np.uintp(row - before)] if known else 0.0
-            elif layout.run_of[row] == run:
-                overlap[gap] = _row_times(layout, run, row, place, stop, model, at)
+                overlap[gap] = answer[np.uintp(row - first + order)]
             else:
-                overlap[gap] = 0.0
-        factor = nearby.factors[_factor_of(layout, nearby, low, high) :]
-        _solve_lower(nearby.row_start, factor, overlap)
+                overlap[gap] = _row_times(layout, run, row, place, stop, model, at)
+        _solve_lower(layout, low, overlap)
         total -= dot(overlap, 0, overlap, 0, high - low)
         place = stop
     return max(total, 0.0)
@@ -246,10 +221,10 @@ def local_information(
 
 @kernel
 def measure_models(
-    layout: Layout, nearby: Nearby, first: Integers, models: Floats, information: Floats
+    layout: Layout, work: Floats, first: Integers, models: Floats, information: Floats
 ) -> None:
     """mᵀWm for short models that start at the given bins."""
     for row in range(len(first)):
         end = min(first[row] + models.shape[1], len(layout.run_of))
         model = models[row]
-        information[row] = local_information(layout, nearby, first[row], end, model, model[:0])
+        information[row] = local_information(layout, work, first[row], end, model, model[:0])

@@ -8,15 +8,10 @@ import numpy as np
 from transitsig.core.arrays import Booleans, Floats, Integers
 from transitsig.core.compiled import kernel
 from transitsig.core.ranges import ranges
-from transitsig.core.vectors import LANES
 from transitsig.noise.bins import LONGEST_BRIDGED_GAP, Bins
-from transitsig.noise.precision_kernels import Nearby
 
 _SHORTEST_RUN = 8
 _LONGEST_BRIDGED_MASK = 3 * LONGEST_BRIDGED_GAP  # the flux does not jump during a transit
-_MOST_NEARBY_GAPS = 200
-_KEPT_PER_GAP = 100  # entries of their factors
-_TRIANGLE_ROWS = np.cumsum(np.arange(_MOST_NEARBY_GAPS + 1))
 
 
 class Holes(NamedTuple):
@@ -39,10 +34,10 @@ class Runs:
         self.start, self.stop = ends[0, :count], ends[1, :count]
         self.group = bins.group[self.start]
 
-        self._felt = np.empty((2, len(sound)), dtype=np.int32)
+        self.gaps_before = np.empty(len(sound) + 1, dtype=np.int32)  # for the bins of runs
         holes = np.empty((4, len(sound) // 2 + count), dtype=np.int64)
         counts = _find_holes(
-            self.start, self.stop, self.usable, bins.excess, gaps, holes, self._felt
+            self.start, self.stop, self.usable, bins.excess, gaps, holes, self.gaps_before
         )
         self.gaps, self.holes = gaps[: counts[0]], Holes(*holes[:, : counts[1]].copy())
         self.gap_excess = np.where(self.usable[self.gaps], bins.excess[self.gaps], np.inf)
@@ -50,16 +45,6 @@ class Runs:
     @cached_property
     def inside(self) -> Integers:
         return ranges(self.start, self.stop)
-
-    def nearby(self, size: int) -> Nearby:
-        """Room for one thread's `local_information`, on models of up to so many bins."""
-        most = min(len(self.gaps), _MOST_NEARBY_GAPS)
-        kept = np.zeros((2, len(self.gaps) + 2), dtype=np.int64)
-        space = np.empty(_TRIANGLE_ROWS[most] + _KEPT_PER_GAP * len(self.gaps)), np.empty(most)
-        padded = np.empty(size + 2 * LANES)
-        return Nearby(
-            self._felt[0], self._felt[1], kept[0], kept[1], _TRIANGLE_ROWS, *space, padded
-        )
 
 
 @kernel
@@ -98,13 +83,14 @@ def _find_holes(
     excess: Floats,
     gaps: Integers,
     holes: Integers,
-    felt: Integers,
+    gaps_before: Integers,
 ) -> tuple[int, int]:
-    """The numbers of gaps and of holes. `felt` gets the first two fields of `Nearby`."""
+    """The numbers of gaps and of holes."""
     listed = count = 0
     for run in range(len(start)):
         length = poor = 0
         for place in range(start[run], stop[run] + 1):
+            gaps_before[place] = listed
             if place < stop[run] and (not usable[place] or excess[place] > 0):
                 gaps[listed] = place
                 listed, length, poor = listed + 1, length + 1, poor + usable[place]
@@ -114,12 +100,4 @@ def _find_holes(
                 holes[0, count], holes[1, count] = length, max(place - length - reach, start[run])
                 holes[2, count], holes[3, count] = min(place + reach, stop[run]), poor
                 count, length, poor = count + 1, 0, 0
-    early, late, ended, begun = 0, count - 1, 0, listed
-    for place in range(len(usable)):
-        back = len(usable) - 1 - place
-        while early < count and holes[2, early] <= place:
-            early, ended = early + 1, ended + holes[0, early]
-        while late >= 0 and holes[1, late] > back:
-            late, begun = late - 1, begun - holes[0, late]
-        felt[0, place], felt[1, back] = ended, begun
     return listed, count

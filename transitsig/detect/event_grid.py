@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
-from transitsig.core.compiled import kernel
+from transitsig.core.compiled import allocating_kernel, kernel
 from transitsig.core.ranges import ranges
 from transitsig.detect.posterior import Posterior
 from transitsig.detect.train_kernel import Problem, jitter_at
@@ -33,17 +33,26 @@ def event_grid(posterior: Posterior, duration: float, step: float) -> EventGrid:
     events, problem = posterior.events, posterior.problem
     reach = duration / 2 + problem.jitter.block / 4 * (len(problem.jitter.shifts) > 0)
     reach += events.bins.widest
-    near = slots_near(events.bins.spans, events.series.origin, np.array([reach]), np.array([step]))
-    low, stop = near[0, 0], near[1, 0]
-    slots = ranges(low, stop)
+    slots, stretches = _slots(events.bins.spans, events.series.origin, reach, step)
     snr, root = np.empty(len(slots), dtype=np.float32), np.empty(len(slots), dtype=np.float32)
     filled = _fill(
         problem, slots, step, duration, events.scratch(duration), snr, root, np.empty_like(snr)
     )
-    stretches = np.array([(a, b - 1) for a, b in zip(*near[:, 0].tolist(), strict=True) if b > a])
     return EventGrid(
         float(duration), events.series.origin, step, slots, stretches, snr, root, *filled
     )
+
+
+@allocating_kernel
+def _slots(spans: Floats, origin: float, reach: float, step: float) -> tuple[Integers, Integers]:
+    """The fields of `EventGrid` that say where it lies."""
+    low, stop = np.empty(len(spans), dtype=np.int64), np.empty(len(spans), dtype=np.int64)
+    slots_near(spans, origin, reach, step, low, stop)
+    stretches, count = np.empty((len(spans), 2), dtype=np.int64), 0
+    for span in range(len(spans)):
+        stretches[count, 0], stretches[count, 1] = low[span], stop[span] - 1
+        count += stop[span] > low[span]
+    return ranges(low, stop), stretches[:count]
 
 
 @kernel

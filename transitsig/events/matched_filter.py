@@ -64,10 +64,9 @@ class Events:
             known = None
         self.tables: Tables
         self.tables, self.entries, *costs = tabulate(noise, self.series, stationary, known)
-        own = GapCosts(
-            known.spectra if known else noise.spectra, noise.usable, self.entries.place, *costs
-        )
-        self.noise: Noise = noise.with_gap_costs(known if quiet else own)
+        if not quiet:
+            known = GapCosts((known or noise).spectra, noise.usable, self.entries.place, *costs)
+        self.noise: Noise = noise.with_gap_costs(known)
         if quiet:
             copy_variance(quiet.tables, self.tables, self.entries)
         elif noise.empirical:
@@ -178,6 +177,13 @@ class Events:
     def weigh(self, flux: Floats, duration: float) -> Floats:
         """C⁻¹ · flux, exactly, with the same running variance."""
         return self.noise.precision.weigh(flux) * self.inverse_variance(duration)
+
+    def train_information(self, times: Floats, duration: float) -> float:
+        """The exact mᵀC⁻¹m of these transits together."""
+        train = self.train(times, duration)
+        own = (train > 0).nonzero()[0]
+        weighed = self.noise.precision.weigh_at(train, own)
+        return float(weighed @ (train[own] * self.inverse_variance(duration)[own]))
 
     def information(self, first: Integers, models: Floats, duration: float) -> Floats:
         """mᵀC⁻¹m for each row m of short models, which start at the given bins."""

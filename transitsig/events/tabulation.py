@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transitsig.core.arrays import Floats, Integers, running_total
+from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import (
-    allocating_kernel,
     in_parallel,
     kernel,
     subroutine,
@@ -71,18 +70,32 @@ def table_durations(shortest: float, longest: float) -> Floats:
     return shortest * DURATION_RATIO ** np.arange(count)
 
 
-@allocating_kernel
-def slots_near(spans: Floats, origin: float, reach: Floats, steps: Floats) -> Integers:
-    """[2, step, span]: ranges of the times origin + slot · step within reach of the data."""
-    slots = np.empty((2, len(steps), len(spans)), dtype=np.int64)
-    for grid, step in enumerate(steps):
-        stop = 0
-        for span in range(len(spans)):
-            slots[0, grid, span] = max(
-                int((spans[span, 0] - origin - reach[grid]) / step) - 1, stop
-            )
-            slots[1, grid, span] = stop = int((spans[span, 1] - origin + reach[grid]) / step) + 3
-    return slots
+@subroutine
+def slots_near(
+    spans: Floats, origin: float, reach: float, step: float, low: Integers, high: Integers
+) -> None:
+    """For each span, the range of the times origin + slot · step that are within reach of it."""
+    stop = 0
+    for span in range(len(spans)):
+        low[span] = max(int((spans[span, 0] - origin - reach) / step) - 1, stop)
+        high[span] = stop = int((spans[span, 1] - origin + reach) / step) + 3
+
+
+@kernel
+def _lay_out(
+    spans: Floats, origin: float, reach: Floats, steps: Floats, near: Integers, starts: Integers
+) -> None:
+    """`near` gets each table's ranges of places; `starts` its first place, and first entry."""
+    offset = count = 0
+    for table in range(len(steps) + 1):
+        starts[0, table], starts[1, table] = offset, count
+        if table < len(steps):
+            low, high = near[0, table], near[1, table]
+            slots_near(spans, origin, reach[table], steps[table], low, high)
+            for span in range(len(spans)):
+                count += high[span] - low[span]
+                low[span], high[span] = low[span] + offset, high[span] + offset
+            offset = high[-1]
 
 
 def tabulate(
@@ -96,19 +109,18 @@ def tabulate(
     durations, precision = noise.durations, noise.precision
     steps = np.maximum(durations / 2, 1.0937 * series.step)
     reach = DURATION_RATIO / 2 * durations + noise.bins.widest
-    low, high = slots_near(noise.bins.spans, series.origin, reach, steps)
-    offsets = running_total(high[:, -1])
+    near = np.empty((2, len(steps), len(noise.bins.spans)), dtype=np.int64)
+    offsets, first = starts = np.empty((2, len(steps) + 1), dtype=np.int64)
+    _lay_out(noise.bins.spans, series.origin, reach, steps, near, starts)
     if noise.gap_costs:
         place, halves = noise.gap_costs.place, noise.gap_costs.halves
     else:
-        place = ranges((low + offsets[:-1, None]).ravel(), (high + offsets[:-1, None]).ravel())
+        place = ranges(*near.reshape(2, -1))
         halves = np.full(len(place), _UNPLACED, dtype=np.int32)
     # Pages of zeros that are never touched cost nothing, so neither do years without data.
     factors = np.zeros((offsets[-1], 4), dtype=np.float32)
     tables = Tables(durations, np.log(stationary), steps, offsets, factors)
-    entries = Entries(
-        running_total((high - low).sum(axis=1)), place, *np.empty((2, len(place)), np.float32)
-    )
+    entries = Entries(first, place, *np.empty((2, len(place)), np.float32))
     # In white noise D is just the sum over the bins that have data.
     white = np.array([[spectrum.diagonal] for spectrum in noise.spectra])
     redness = abs(1 - stationary[:, ::2] / white).max(axis=0)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from transitsig.core.arrays import Booleans, Floats, median
+from transitsig.fit.regression import regress
 
 # Scatter beyond the errors, as a fraction of the depth or duration, and its prior probability.
 # Most planets have none to speak of; spots, dilution and other planets give a long tail.
@@ -52,7 +53,7 @@ class Measurements:
         freedom = self._freedom
         if freedom < 1:
             return 0.0
-        chi2 = _regress(self.values, self.weight[None], self.design)[2][0]
+        chi2 = regress(self.values, self.weight[None], self.design).chi2[0]
         return float(
             ((chi2 / freedom) ** (1 / 3) - 1) * np.sqrt(4.5 * freedom) + (4.5 * freedom) ** -0.5
         )
@@ -62,7 +63,7 @@ class Measurements:
         if self.scatter_sigma < _REAL_SCATTER_SIGMA:
             return self
         weights = self._weights_with(np.geomspace(0.03, 1e3, 60) / np.sqrt(self.weight.max()))
-        chi2 = _regress(self.values, weights, self.design)[2]
+        chi2 = regress(self.values, weights, self.design).chi2
         return replace(self, weight=weights[np.argmin(abs(chi2 - self._freedom))])
 
     def without_outlier(self, group: Booleans) -> Measurements:
@@ -84,14 +85,13 @@ class Measurements:
         So planets whose depths or times merely vary are safe, however few transits they have.
         `floor` is an error of the difference that no number of transits averages away.
         """
-        design = np.column_stack([self.design, group])
-        if np.linalg.matrix_rank(design[self.weight > 0]) < design.shape[1]:
-            return np.nan
         weights = self._weights_with(scale * _JITTERS)
-        best, covariance, chi2 = _regress(self.values, weights, design)
-        ln_volume = (
-            np.log(weights[:, self.weight > 0]).sum(axis=1) + np.linalg.slogdet(covariance)[1]
+        best, covariance, chi2, ln_volume = regress(
+            self.values, weights, np.column_stack([self.design, group])
         )
+        if np.isnan(chi2).any():
+            return np.nan
+        ln_volume += np.log(weights[:, self.weight > 0]).sum(axis=1)
         ln_posterior = np.log(_JITTER_PRIOR) + (ln_volume - chi2) / 2
         ln_tail = log_ndtr(-abs(best[:, -1]) / np.sqrt(covariance[:, -1, -1] + floor**2))
         ln_p = np.logaddexp.reduce(ln_posterior + ln_tail) - np.logaddexp.reduce(ln_posterior)
@@ -103,14 +103,6 @@ class Measurements:
 
     def _weights_with(self, jitters: Floats) -> Floats:
         return self.weight / (1 + self.weight * jitters[:, None] ** 2)
-
-
-def _regress(values: Floats, weights: Floats, design: Floats) -> tuple[Floats, Floats, Floats]:
-    """Best coefficients, their covariance and χ², for each row of weights."""
-    weighed = design.T * weights[:, None]
-    covariance = np.linalg.inv(weighed @ design)
-    best = (covariance @ (weighed @ values)[..., None])[..., 0]
-    return best, covariance, (weights * (values - best @ design.T) ** 2).sum(axis=1)
 
 
 def ratio(pull: Floats, weight: Floats) -> Floats:

@@ -62,8 +62,7 @@ class Profiles:
 
     @cached_property
     def depth(self) -> Floats:
-        plain, darkened = self._light(_KNOTS[:1])[:, 0].T
-        return 1 - (plain + self.u1 * darkened) / (1 - self.limb_darkening[1] / 6 - self.u1 / 3)
+        return self._dimming(self._solutions(_KNOTS[:1]))[:, 0]
 
     @property
     def mean_depth(self) -> Floats:
@@ -74,13 +73,16 @@ class Profiles:
     def one(self, index: int) -> Profiles:
         return replace(self, impact=self.impact[[index]], parameters=self.parameters[[index]])
 
+    def with_parameters(self, parameters: Floats) -> Profiles:
+        return Profiles(self.period, self.impact, parameters, self.limb_darkening)
+
     def with_depth(self, depth: float, rounds: int) -> Profiles:
         """Each round comes nearer, as depth goes as the overlap to a power between 1.5 and 2.5."""
         profiles = self
         for _ in range(rounds):
             parameters = profiles.parameters.copy()
             parameters[:, 0] += np.log(depth / profiles.depth) / 2
-            profiles = Profiles(self.period, self.impact, parameters, self.limb_darkening)
+            profiles = self.with_parameters(parameters)
         return profiles
 
     def with_neighbours(self) -> Profiles:
@@ -95,24 +97,41 @@ class Profiles:
     def flux_of_neighbours(self, offset: Floats, exposure: Floats) -> Floats:
         """That of `with_neighbours`. Only a step in the overlap changes the geometry."""
         near, count = self.with_neighbours(), len(self.impact)
-        light = near._light(_KNOTS, 2 * count)
-        return near._flux(np.concatenate([light, light[:count], light[:count]]), offset, exposure)
+        solutions = near._solutions(_KNOTS, 2 * count)
+        solutions = np.concatenate([solutions, solutions[:count], solutions[:count]])
+        return near._flux(near._dimming(solutions), offset, exposure)
 
     @cached_property
     def _at_knots(self) -> Floats:
-        return self._light(_KNOTS)
+        return self._dimming(self._solutions(_KNOTS))
 
-    def _flux(self, light: Floats, offset: Floats, exposure: Floats) -> Floats:
-        flux, work = np.empty((len(light), len(offset))), np.empty((2, len(_KNOTS)))
-        _exposed(light, self.parameters, self.limb_darkening[1], offset, exposure, work, flux)
+    def _flux(self, dimming: Floats, offset: Floats, exposure: Floats) -> Floats:
+        flux = np.empty((len(dimming), len(offset)))
+        _exposed(dimming, self.duration, offset, exposure, np.empty(len(_KNOTS)), flux)
         return flux
 
-    def _light(self, position: Floats, count: int | None = None) -> Floats:
-        """(profiles, positions, 2): the star's visible light at u1 = 0, and its change with u1."""
+    def _solutions(self, position: Floats, count: int | None = None) -> Floats:
+        """(profiles, positions, 3): the visible light of exoplanet-core's three basic stars."""
         places = np.empty((2, count or len(self.impact), len(position)))
         _place(self.period, self.impact, self.parameters, position, places)
-        solutions = quad_solution_vector(places[0], places[1]).reshape(-1, 3)
-        return (solutions @ _law(self.limb_darkening[1])).reshape(-1, len(position), 2)
+        return quad_solution_vector(places[0], places[1])
+
+    def _dimming(self, solutions: Floats) -> Floats:
+        """(profiles, positions): the share of the star's light that is hidden."""
+        dimming, u2 = np.empty(solutions.shape[:2]), self.limb_darkening[1]
+        _darken(solutions, _law(u2), self.parameters, u2, dimming)
+        return dimming
+
+
+@kernel
+def _darken(solutions: Floats, law: Floats, parameters: Floats, u2: float, out: Floats) -> None:
+    for profile in range(len(out)):
+        u1 = parameters[profile, 2]
+        for place in range(out.shape[1]):
+            visible = 0.0
+            for term in range(3):
+                visible += solutions[profile, place, term] * (law[term, 0] + u1 * law[term, 1])
+            out[profile, place] = 1 - visible / (1 - u1 / 3 - u2 / 6)
 
 
 @kernel
@@ -133,21 +152,11 @@ def _place(
 
 @kernel
 def _exposed(
-    light: Floats,
-    parameters: Floats,
-    u2: float,
-    offset: Floats,
-    exposure: Floats,
-    work: Floats,
-    flux: Floats,
+    dimming: Floats, duration: Floats, offset: Floats, exposure: Floats, area: Floats, flux: Floats
 ) -> None:
     """Average profiles that are straight between the knots over each exposure."""
-    own, area = work[0], work[1]
-    for profile in range(len(light)):
-        half, u1, area[0] = np.exp(parameters[profile, 1]) / 2, parameters[profile, 2], 0.0
-        for knot in range(_INTERVALS + 1):
-            visible = light[profile, knot, 0] + u1 * light[profile, knot, 1]
-            own[knot] = 1 - visible / (1 - u1 / 3 - u2 / 6)
+    for profile in range(len(dimming)):
+        own, half, area[0] = dimming[profile], duration[profile] / 2, 0.0
         for knot in range(_INTERVALS):
             area[knot + 1] = area[knot] + (own[knot] + own[knot + 1]) * _WIDTHS[knot] / 2
         for point in range(len(offset)):
@@ -175,7 +184,7 @@ def lookalikes(impact: Floats, model: Profiles) -> Profiles:
     profiles = replace(model, impact=impact, parameters=parameters).with_depth(model.depth[0], 4)
     parameters = profiles.parameters.copy()
     parameters[:, 1] += np.log(model.mean_depth / profiles.mean_depth)
-    return bounded(replace(profiles, parameters=parameters))
+    return bounded(profiles.with_parameters(parameters))
 
 
 def limits_of(profiles: Profiles) -> Floats:
@@ -186,6 +195,4 @@ def limits_of(profiles: Profiles) -> Floats:
 
 def bounded(profiles: Profiles) -> Profiles:
     lowest, highest = limits_of(profiles)
-    return replace(
-        profiles, parameters=np.minimum(np.maximum(profiles.parameters, lowest), highest)
-    )
+    return profiles.with_parameters(np.minimum(np.maximum(profiles.parameters, lowest), highest))

@@ -101,7 +101,7 @@ def _solve(folded: Folded, reference: Floats, nodes: Profiles) -> tuple[Profiles
     centre = nodes.parameters.copy()
     centre[:, 2] = nodes.limb_darkening[0]
     count, limits = len(centre), limits_of(nodes)
-    reach, previous, covariance = np.ones(count), np.zeros((count, 3)), np.empty((count, 3, 3))
+    reach, previous = np.ones(count), np.zeros((count, 3))
     for _ in range(_MOST_STEPS):
         flux, slopes = differences(nodes.flux_of_neighbours(folded.offset, folded.exposure))
         rows = np.concatenate([slopes, (flux - reference)[:, None]], axis=1)
@@ -112,15 +112,9 @@ def _solve(folded: Folded, reference: Floats, nodes: Profiles) -> tuple[Profiles
         curvature = products[:, :3, :3] + _PRIOR_CURVATURE
         covariance = np.linalg.inv(curvature)
         parameters, gain = nodes.parameters.copy(), np.empty(count)
-        _step(
-            *map(np.ascontiguousarray, (curvature, covariance, gradient)),
-            limits,
-            reach,
-            previous,
-            parameters,
-            gain,
-        )
-        nodes = replace(nodes, parameters=parameters)
+        terms = map(np.ascontiguousarray, (curvature, covariance, gradient))
+        _step(*terms, limits, reach, previous, parameters, gain)
+        nodes = nodes.with_parameters(parameters)
         chi2 -= gain
         if gain[chi2 < chi2.min() + 2 * _NEGLIGIBLE].max() < 1:
             break

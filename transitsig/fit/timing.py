@@ -8,6 +8,7 @@ import numpy as np
 from transitsig.core.arrays import Booleans, Floats, Integers, median
 from transitsig.events.kernels import OBSERVED_SHARE
 from transitsig.events.matched_filter import Events
+from transitsig.fit.regression import regress
 
 _REACH = (3.0, 0.04, 0.25)  # how far a transit is sought: durations, periods, and periods at most
 _STEPS_PER_DURATION, _MOST_STEPS = 6, 120
@@ -61,8 +62,7 @@ class Schedule:
 
     def covariance(self, weight: Floats, duration: float) -> Floats:
         """Of the terms of the design. The duration bounds what the data leave open."""
-        design = self.design
-        return np.linalg.inv((design.T * weight) @ design + np.eye(design.shape[1]) / duration**2)
+        return regress(self.delays, weight[None], self.design, duration**-2).covariance[0]
 
     def respond(self, pull: Floats, weight: Floats, duration: float) -> Floats:
         """The best shift of each transit, given (..., transits) pulls on them."""

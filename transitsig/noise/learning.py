@@ -8,6 +8,7 @@ import numpy as np
 from scipy import fft
 
 from transitsig.core.arrays import Floats
+from transitsig.core.compiled import kernel
 from transitsig.core.ranges import ranges
 from transitsig.noise.bins import FEWEST_BINS, Bins
 from transitsig.noise.gaussianize import find_outliers
@@ -92,17 +93,30 @@ def _measure(filled: Floats, runs: Runs, group: int, old: Spectrum) -> Spectrum:
     chunks = _chunks(2, len(inside), size)
     old.whiten(filled, runs.start[own], runs.stop[own], chunks[0].ravel())
     chunks[1].ravel()[: len(inside)] = filled[inside]
-    whitened, direct = _summed_power(chunks)
-
-    # Filling a short gap loses only what its neighbours cannot predict: the quiet frequencies.
     short = min(own[runs.of_bin[runs.holes.low]].sum(), missing)
-    lost = missing - short + short * old.inverse_power / old.inverse_power.mean()
-    count = np.maximum(len(inside) - lost, (len(inside) - missing) / 2)
-    # Dividing by a notch that is narrower than a bin overstates a line, more so each round.
-    # The plain periodogram only ever leaks upward, so it bounds that.
-    bound = np.convolve(direct, np.ones(5), "same")
-    measured = np.minimum(whitened / old.inverse_power, bound) / count
+    measured = np.empty(len(old.power))
+    _undo_filter(_summed_power(chunks), old.inverse_power, len(inside), missing, short, measured)
     return smooth_spectrum(old.spacing, old.longest_order, measured, (len(inside) - missing) / size)
+
+
+@kernel
+def _undo_filter(
+    powers: Floats, inverse_power: Floats, bins: int, missing: float, short: float, out: Floats
+) -> None:
+    """From the whitened and the plain periodogram. `short` counts the holes."""
+    whitened, plain, mean = powers[0], powers[1], 0.0
+    for each in inverse_power:
+        mean += each / len(out)
+    for place in range(len(out)):
+        # Filling a short gap loses only what its neighbours cannot predict: the quiet frequencies.
+        lost = missing - short + short * inverse_power[place] / mean
+        # Dividing by a notch that is narrower than a bin overstates a line, more so each round.
+        # The plain periodogram only ever leaks upward, so it bounds that.
+        bound = 0.0
+        for near in range(max(place - 2, 0), min(place + 3, len(out))):
+            bound += plain[np.uintp(near)]
+        power = min(whitened[place] / inverse_power[place], bound)
+        out[place] = power / max(bins - lost, (bins - missing) / 2)
 
 
 def _chunks(series: int, length: int, size: int) -> Floats:

@@ -45,7 +45,7 @@ class Noise:
     def runs(self) -> Runs:
         return Runs(self.bins, self.bins.observed & ~self.defect, self.removed)
 
-    @property
+    @cached_property
     def usable(self) -> Booleans:
         return self.runs.usable
 

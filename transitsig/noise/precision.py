@@ -19,6 +19,7 @@ from transitsig.noise.precision_kernels import (
     Layout,
     factor_gaps,
     fill_entries,
+    lay_out_gaps,
     measure_models,
     multiply,
     solve_gaps,
@@ -42,19 +43,21 @@ class _Convolution:
         inward = np.arange(order)
         self._ends = np.array([start[:, None] + inward, stop[:, None] - 1 - inward])
         # The runs lie end to end, with zeros between them.
-        first = running_total(stop - start + order)[:-1]
-        self._bins, self._slots = ranges(start, stop), ranges(first, first + stop - start)
+        first = running_total(stop - start + order).tolist()
+        self._runs = list(zip(start.tolist(), stop.tolist(), first, strict=False))
+        self._length = first[-1] - order
 
     def apply(self, series: Floats, product: Floats) -> None:
         size, order = self._size, self._order
         step = size - 2 * order
-        laid = np.zeros(self._slots[-1] // step * step + size)
-        laid[order:][self._slots] = series.take(self._bins)
-        blocks = np.lib.stride_tricks.sliding_window_view(laid, size)[::step]
-        transforms = fft.rfft(blocks)
+        laid = np.zeros((self._length - 1) // step * step + size)
+        for start, stop, at in self._runs:
+            laid[order + at : order + at + stop - start] = series[start:stop]
+        transforms = fft.rfft(np.lib.stride_tricks.sliding_window_view(laid, size)[::step])
         transforms *= self._response
-        convolved = fft.irfft(transforms, size)
-        product[self._bins] = convolved[:, 2 * order :].ravel().take(self._slots)
+        convolved = fft.irfft(transforms, size, overwrite_x=True)[:, 2 * order :].ravel()
+        for start, stop, at in self._runs:
+            product[start:stop] = convolved[at : at + stop - start]
         outsides = (series.take(self._ends).reshape(-1, order) @ self._corner).reshape(
             self._ends.shape
         )
@@ -83,14 +86,15 @@ class Precision:
         for (group, order), at in places.items():
             fill_entries(spectra[group].whitening_filter(order), entries, at)
 
-        table, gaps = np.array(rows, dtype=np.int64).reshape(-1, 5), runs.gaps
-        run = runs.of_bin[gaps]
-        white = np.array([spectrum.white for spectrum in spectra])[runs.group[run]]
-        coupled = gaps.searchsorted(np.maximum(gaps - table[run, 2], runs.start[run]))
-        row_start = running_total(np.arange(1, len(gaps) + 1) - coupled)
+        table, count = np.array(rows, dtype=np.int64).reshape(-1, 5), len(runs.gaps)
+        white = np.array([spectra[group].white for group in runs.group.tolist()])
+        trust, row_start = np.empty(count), np.empty(count + 1, dtype=np.int64)
+        size = lay_out_gaps(
+            table, runs.gaps, runs.gaps_before, runs.gap_excess, white, trust, row_start
+        )
         self.layout = Layout(
-            runs.of_bin, table, entries, gaps, 1 / (white * runs.gap_excess), runs.gaps_before,
-            np.empty(row_start[-1]), row_start,
+            runs.of_bin, table, entries, runs.gaps, trust, runs.gaps_before, np.empty(size),
+            row_start,
         )  # fmt: skip
         factor_gaps(self.layout)
         self._longest_order = max((order for _, order in places), default=0)
@@ -112,6 +116,10 @@ class Precision:
         product[rows] = self._multiply(filled, rows)
         product *= self.runs.usable
         return product
+
+    def weigh_at(self, series: Floats, usable: Integers) -> Floats:
+        """The same at a few usable bins only."""
+        return self._multiply(self.fill(series), usable)
 
     @cached_property
     def _ways(self) -> tuple[list[_Convolution], Integers]:

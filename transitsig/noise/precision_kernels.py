@@ -105,6 +105,27 @@ def multiply(layout: Layout, series: Floats, rows: Integers, product: Floats) ->
 
 
 @kernel
+def lay_out_gaps(
+    runs: Integers,
+    gaps: Integers,
+    gaps_before: Integers,
+    excess: Floats,
+    white: Floats,
+    trust: Floats,
+    row_start: Integers,
+) -> int:
+    """Fill in these last two fields of `Layout`. Returns the size of its factor."""
+    row_start[0] = 0
+    for run in range(len(runs)):
+        start, order = runs[run, START], runs[run, ORDER]
+        for row in range(gaps_before[start], gaps_before[runs[run, STOP]]):
+            trust[row] = 1 / (white[run] * excess[row])
+            coupled = gaps_before[max(gaps[row] - order, start)]
+            row_start[row + 1] = row_start[row] + row + 1 - coupled
+    return row_start[-1]
+
+
+@kernel
 def factor_gaps(layout: Layout) -> None:
     """Fill in its Cholesky factor."""
     gaps, row_start = layout.gaps, layout.row_start

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from transitsig.core.arrays import Floats, Integers
-from transitsig.core.compiled import kernel, subroutine
+from transitsig.core.compiled import kernel, routine, subroutine
 from transitsig.noise.spectrum import LOWEST_POWER, Spectrum
 
 KEPT_MODES = 8.0  # the power that a line keeps over the model, in modes of noise
@@ -30,16 +30,12 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
     averaged = max(modes_per_bin, 1.0)
     bias = math.log(averaged) - float(special.digamma(averaged))
 
-    ln_levels, continuum = np.zeros(len(centres)), np.empty(len(measured))
-    _add_band_means(
-        np.log(measured) + bias, edges, centres, ln_frequency, ln_levels, continuum, False
-    )
-    ratio = measured / np.exp(continuum)
-    kept = find_lines(ratio, modes_per_bin, _LINE_WIDTHS, _LINE_SIGMA)
+    ln_levels, (continuum, kept, ratio) = np.zeros(len(centres)), np.zeros((3, len(measured)))
+    _fit_continuum(
+        measured, bias, modes_per_bin, edges, centres, ln_frequency, ln_levels, continuum, kept,
+        ratio, np.zeros(len(measured) + 1),
+    )  # fmt: skip
     lines = kept.nonzero()[0]
-    ratio[lines] = 1
-    _add_band_means(ratio, edges, centres, ln_frequency, ln_levels, continuum, True)
-    continuum = np.exp(continuum)
 
     quarter = len(continuum) // 4
     white = float(np.partition(continuum, quarter)[quarter])
@@ -64,6 +60,32 @@ def smooth_spectrum(spacing: float, order: int, measured: Floats, modes_per_bin:
 
 
 @kernel
+def _fit_continuum(
+    measured: Floats,
+    bias: float,
+    modes_per_bin: float,
+    edges: Integers,
+    centres: Floats,
+    ln_frequency: Floats,
+    ln_levels: Floats,
+    continuum: Floats,
+    kept: Floats,
+    ratio: Floats,
+    total: Floats,
+) -> None:
+    """A rough one finds the lines, and the mean of the other bins corrects it."""
+    for place, power in enumerate(measured):
+        ratio[place] = np.log(power) + bias
+    _add_band_means(ratio, edges, centres, ln_frequency, ln_levels, continuum, False)
+    for place, power in enumerate(measured):
+        ratio[place] = power / continuum[place]
+    _mark_lines(ratio, modes_per_bin, _LINE_WIDTHS, _LINE_SIGMA, total, kept)
+    for place in range(len(measured)):
+        ratio[place] = 1.0 if kept[place] else ratio[place]
+    _add_band_means(ratio, edges, centres, ln_frequency, ln_levels, continuum, True)
+
+
+@routine
 def _add_band_means(
     values: Floats,
     edges: Integers,
@@ -73,7 +95,7 @@ def _add_band_means(
     curve: Floats,
     take_log: bool,
 ) -> None:
-    """Add each band's mean, or its logarithm, to its level; join the levels by straight lines."""
+    """Add each band's mean, or its logarithm, to its level; join the levels by power laws."""
     for band in range(len(centres)):
         total = 0.0
         for place in range(edges[band], edges[band + 1]):
@@ -86,7 +108,7 @@ def _add_band_means(
         above = min(band + 1, len(centres) - 1)
         share = (position - centres[band]) / (centres[above] - centres[band] + 1e-300)
         share = min(max(share, 0.0), 1.0)
-        curve[place] = ln_levels[band] + share * (ln_levels[above] - ln_levels[band])
+        curve[place] = np.exp(ln_levels[band] + share * (ln_levels[above] - ln_levels[band]))
 
 
 @lru_cache(maxsize=64)

@@ -45,7 +45,7 @@ def described(table: Records, kind: str) -> Table:
     for name, attributes in _attributes(kind, table.dtype).items():
         values = table[name].copy()
         column = np.ndarray.__new__(Column, values.shape, values.dtype, values)
-        vars(column).update(attributes, indices=[], _parent_table=parent)
+        column.__dict__ = attributes | {"indices": [], "_parent_table": parent}
         built.columns[name] = column
     return built
 

@@ -72,7 +72,7 @@ def _with_coincidence(ln_odds: float, events: Events, solution: Solution) -> flo
     for later in (time + lag * period for lag in {1, orbits // 2 + 1, orbits} if orbits > 1):
         seen = (
             abs(bins.time[bins.time.searchsorted(later).clip(max=len(bins) - 1)] - later)
-            < bins.group_spacing.max()
+            < bins.widest
         )
         first, second = own[seen], np.interp(later[seen], bins.time, trend)
         likeness.append(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-300))

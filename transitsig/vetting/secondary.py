@@ -103,7 +103,8 @@ def _fold(
     """Phases that have data and are clear of the transit, and the SNR of a dip at each."""
     grid = event_grid(rest, duration, 0.7 * float(rest.events.resolution(duration)))
     time = grid.origin + grid.step * grid.slots
-    elapsed = time - starts[(starts.searchsorted(time) - 1).clip(0)]
+    ends = np.append(time.searchsorted(starts[1:], "right"), len(time))
+    elapsed = time - starts.repeat(np.diff(ends, prepend=0))
     place = np.rint(elapsed.clip(0, period) / grid.step).astype(np.intp)
     signal, weight = np.bincount(place, grid.snr * grid.root), np.bincount(place, grid.root**2)
     offset = grid.step * np.arange(len(signal))
@@ -130,8 +131,7 @@ def _measure(
     spectrum = events.noise.spectra[events.main_group]
     if trials <= 2 and spectrum.lines:
         # A deep secondary has been learned as lines. Only the whole train's D knows of those.
-        train = events.train(times, duration)
-        exact = train @ events.weigh(train, duration)
+        exact = events.train_information(times, duration)
         if 0 < exact < _NOTCHED * weight.sum():
             snr = float(signal.sum()) / math.sqrt(exact)
             return Feature(
@@ -146,8 +146,7 @@ def _measure(
             best = np.unravel_index(snrs.argmax(), snrs.shape)
             phase, duration = phase + float(shifts[best[0], 0]) / period, float(lengths[best[1]])
             times, signal, weight = times + shifts[best[0], 0], sign * signals[best], weights[best]
-        train = events.train(times, duration)
-        weight = weight * (train @ events.weigh(train, duration)) / weight.sum()
+        weight = weight * events.train_information(times, duration) / weight.sum()
     depths = Measurements(ratio(signal, weight), weight, np.ones((len(signal), 1)))
     widened = depths.widened()
     # What the transit's model misses rings on both sides of it, and a feature is on one.

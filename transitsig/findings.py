@@ -155,11 +155,13 @@ def _with_back(rest: Posterior, row: Signal) -> Posterior:
 
 def _period_named(known: Known, row: Signal, baseline: float) -> float:
     """The one among a fitted row's periods that is the given one; or else 0."""
-    fit, allowed = row.assessment.fit, row.assessment.verdict.allowed_periods_days.split()
-    if not row.footprint or row.targeted.phase_coverage >= 0:  # no signal, or its period is settled
-        allowed = []
+    if not row.assessment.eclipses:
+        return 0.0
+    fit, tested = row.assessment.fit, row.targeted.phase_coverage >= 0
+    is_open = row.footprint and not tested
+    allowed = row.assessment.verdict.allowed_periods_days.split() if is_open else []
     error = math.hypot(fit.period_err_days, 1e-5 * bool(allowed))  # they are rounded
-    for period in [fit.period_days, *map(float, allowed)] if row.assessment.eclipses else []:
+    for period in [fit.period_days, *map(float, allowed)]:
         if _names(known, replace(fit, period_days=period, period_err_days=error), baseline):
             return period
     return 0.0

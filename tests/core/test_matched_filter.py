@@ -126,6 +126,35 @@ def test_snr_agrees_with_dense_least_squares_at_the_edge_of_a_gap(star, gap):
         assert fast == pytest.approx(dense, rel=0.02)
 
 
+@pytest.mark.parametrize("star", STARS)
+def test_the_information_of_short_models_and_of_trains_is_that_of_the_whole_product(star):
+    """With masks and scattered holes, so that many gaps lie within each model's reach."""
+    rng, known = np.random.default_rng(2), with_gaps(star).noise
+    holes = known.bins.within(np.arange(1.0, 40, 1.3), 0.12) | (rng.random(len(known.flux)) < 0.05)
+    events = Events(replace(known, removed=holes))
+    first = np.r_[0, rng.integers(0, len(holes) - 30, 60), len(holes) - 30]
+    models = rng.uniform(0.5, 1, (len(first), 30))
+    placed = np.zeros((len(first), len(holes)))
+    np.put_along_axis(placed, first[:, None] + np.arange(30), models, axis=1)
+    whole = [model @ events.noise.precision.weigh(model) for model in placed]
+    assert events.noise.precision.information(first, models) == pytest.approx(whole, rel=0.01)
+
+    times = np.arange(0.01, 45, 1.77)
+    train = events.train(times, 0.3)
+    assert events.train_information(times, 0.3) == pytest.approx(train @ events.weigh(train, 0.3))
+
+
+@pytest.mark.parametrize("bins", [0.4, 1, 2.3, 3.9, 5, 17.2])
+def test_the_compiled_template_is_the_plain_one_up_to_the_ends_of_the_data(bins):
+    events, duration = Events(with_gaps("white").noise), bins * CADENCE
+    time = events.bins.time
+    for middle in np.r_[time[0], time[299], time[-1]] + CADENCE * np.linspace(-3, 3, 13)[:, None]:
+        plain = template(time - middle[:, None], duration, events.bins.exposure).sum(axis=0)
+        assert events.train(middle, duration) == pytest.approx(
+            plain * events.noise.usable, abs=1e-6
+        )
+
+
 def test_a_transit_inside_a_gap_counts_for_nothing():
     first, length = GAPS["half a day"]
     times = CADENCE * np.array([first + length / 2, first - 0.5, first - 50])

@@ -152,7 +152,7 @@ def interpolate(_: Any, table: Any, places: Any, last: Any) -> Any:
             index = builder.zext(builder.extract_element(whole, _INDEX(each)), cgutils.intp_t)
             address = address_of(context, builder, table, values[0], index)
             pairs.append(load_vector(builder, address, ir.VectorType(ir.DoubleType(), 2), 8))
-        even, odd = (_pick(builder, *pairs[each::2], [0, 1, 2, 3]) for each in range(2))
+        even, odd = (_pick(builder, pairs[at], pairs[at + 2], [0, 1, 2, 3]) for at in range(2))
         low, high = _pick(builder, even, odd, [0, 4, 2, 6]), _pick(builder, even, odd, [1, 5, 3, 7])
         share = builder.fsub(place, builder.sitofp(whole, _DOUBLES))
         return builder.fadd(low, builder.fmul(share, builder.fsub(high, low)))

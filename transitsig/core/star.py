@@ -66,7 +66,7 @@ class Star:
 
     def central_duration(self, period: Floats | float) -> Floats | float:
         """τ_K = (3P / π²Gρ)^(1/3) in days: a central transit on a circular orbit."""
-        return period ** (1 / 3) * (1 / (math.pi * _ORBIT_SCALE * self.density ** (1 / 3)))
+        return period / (math.pi * self.orbit_size(period))
 
 
 UNKNOWN_STAR = Star(_UNKNOWN_DENSITY, _UNKNOWN_SCATTER, math.nan, math.nan, "unknown")

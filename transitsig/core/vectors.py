@@ -90,6 +90,7 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) 
             builder.store(builder.fadd(builder.load(own), product, flags=["contract"]), own)
 
         whole = partial(load_vector, kind=_DOUBLES, align=8)
+        # The odd terms come first, so that no load reaches into what was just stored behind.
         count = builder.select(builder.icmp_signed(">", count, index(0)), count, index(0))
         odd, short = builder.and_(count, index(3)), builder.and_(count, index(15))
         add(sums[0], index(0), partial(load_first, count=odd))

@@ -9,12 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
-from transitsig.core.compiled import (
-    in_parallel,
-    kernel,
-    subroutine,
-    thread_count,
-)
+from transitsig.core.compiled import in_parts, kernel, subroutine
 from transitsig.core.ranges import ranges
 from transitsig.core.vectors import dot
 from transitsig.events.kernels import (
@@ -110,7 +105,7 @@ def tabulate(
     steps = np.maximum(durations / 2, 1.0937 * series.step)
     reach = DURATION_RATIO / 2 * durations + noise.bins.widest
     near = np.empty((2, len(steps), len(noise.bins.spans)), dtype=np.int64)
-    offsets, first = starts = np.empty((2, len(steps) + 1), dtype=np.int64)
+    offsets, first_entries = starts = np.empty((2, len(steps) + 1), dtype=np.int64)
     _lay_out(noise.bins.spans, series.origin, reach, steps, near, starts)
     if noise.gap_costs:
         place, halves = noise.gap_costs.place, noise.gap_costs.halves
@@ -120,7 +115,7 @@ def tabulate(
     # Pages of zeros that are never touched cost nothing, so neither do years without data.
     factors = np.zeros((offsets[-1], 4), dtype=np.float32)
     tables = Tables(durations, np.log(stationary), steps, offsets, factors)
-    entries = Entries(first, place, *np.empty((2, len(place)), np.float32))
+    entries = Entries(first_entries, place, *np.empty((2, len(place)), np.float32))
     # In white noise D is just the sum over the bins that have data.
     white = np.array([[spectrum.diagonal] for spectrum in noise.spectra])
     redness = abs(1 - stationary[:, ::2] / white).max(axis=0)
@@ -128,18 +123,17 @@ def tabulate(
     changes = (noise.usable != known.usable).nonzero()[0] if known else place[:0]
     left = np.ones(len(place), dtype=np.float32)
     earlier = known.left if known else left[:0]
-    workers = thread_count() if len(place) > 50_000 else 1
     size = int(2 * durations[-1] / series.step) + 8
     margins = 2 * max(spectrum.order for spectrum in noise.spectra)
 
-    def work(worker: int) -> None:
+    def work(first: int, stop: int) -> None:
         _tabulate(
-            series, precision.layout, precision.workspace(size), tables, entries, worker, workers,
+            series, precision.layout, precision.workspace(size), tables, entries, first, stop,
             noise.bins.span_edges, noise.runs.holes, weighty, changes, earlier, left,
             np.empty((ROWS, size + margins)), halves,
         )  # fmt: skip
 
-    list(in_parallel(work, range(workers))) if workers > 1 else work(0)
+    in_parts(work, len(durations), 40 * len(place))
     return tables, entries, halves, left
 
 
@@ -150,8 +144,8 @@ def _tabulate(
     work: Floats,
     tables: Tables,
     entries: Entries,
-    worker: int,
-    workers: int,
+    first_table: int,
+    stop_table: int,
     span_edges: Integers,
     holes: Holes,
     weighty: Floats,
@@ -166,7 +160,7 @@ def _tabulate(
     Each template is moved to the nearest middle or edge of a bin, so that two shapes serve a table.
     """
     gaps, runs, factors = layout.gaps, layout.runs, tables.factors
-    for table in range(worker, len(tables.durations), workers):
+    for table in range(first_table, stop_table):
         duration, group, unit, spacing = tables.durations[table], -1, 0.0, 1.0
         size = hole = gap = change = 0
         calm_up_to = -1

@@ -85,12 +85,11 @@ class Measurements:
         So planets whose depths or times merely vary are safe, however few transits they have.
         `floor` is an error of the difference that no number of transits averages away.
         """
-        weights = self._weights_with(scale * _JITTERS)
-        best, covariance, chi2, ln_volume = regress(
-            self.values, weights, np.column_stack([self.design, group])
-        )
-        if np.isnan(chi2).any():
+        design = np.column_stack([self.design, group])
+        if np.linalg.matrix_rank(design[self.weight > 0]) < design.shape[1]:
             return np.nan
+        weights = self._weights_with(scale * _JITTERS)
+        best, covariance, chi2, ln_volume = regress(self.values, weights, design)
         ln_volume += np.log(weights[:, self.weight > 0]).sum(axis=1)
         ln_posterior = np.log(_JITTER_PRIOR) + (ln_volume - chi2) / 2
         ln_tail = log_ndtr(-abs(best[:, -1]) / np.sqrt(covariance[:, -1, -1] + floor**2))

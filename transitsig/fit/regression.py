@@ -1,4 +1,7 @@
-"""Weighted least squares with a few terms, for many sets of weights at once."""
+"""Weighted least squares with a few terms, for many sets of weights at once.
+
+A fit does this dozens of times, on so few values that NumPy's calls would take all the time.
+"""
 
 from typing import NamedTuple
 
@@ -7,11 +10,9 @@ import numpy as np
 from transitsig.core.arrays import Floats
 from transitsig.core.compiled import kernel
 
-_DEPENDENT = 1e-13  # the share of a term that the others leave, when that is only rounding
-
 
 class Regression(NamedTuple):
-    """For each set of weights. NaN if the data cannot tell the terms apart."""
+    """For each set of weights."""
 
     coefficients: Floats
     covariance: Floats
@@ -24,9 +25,9 @@ def regress(values: Floats, weights: Floats, design: Floats, ridge: float = 0.0)
     terms = design.shape[1]
     rows = np.empty((terms + 1, len(values)))
     rows[:terms], rows[terms] = design.T, values
-    swept, sums = np.empty((len(weights), terms + 1, terms + 1)), np.empty((2, len(weights)))
+    swept, sums = np.empty((len(weights), terms, terms + 1)), np.empty((2, len(weights)))
     _sweep(rows, np.ascontiguousarray(weights), ridge, swept, sums)
-    return Regression(swept[:, :terms, terms], swept[:, :terms, :terms], *sums)
+    return Regression(swept[..., terms], swept[..., :terms], *sums)
 
 
 @kernel
@@ -41,10 +42,8 @@ def _sweep(rows: Floats, weights: Floats, ridge: float, swept: Floats, sums: Flo
                 for point in range(len(weight)):
                     total += weight[point] * rows[row, point] * rows[column, point]
                 matrix[row, column] = total
-            matrix[terms, row] = matrix[row, row]
         for pivot in range(terms):
-            own = matrix[pivot, pivot]
-            inverse = 1 / own if own > _DEPENDENT * matrix[terms, pivot] else np.nan
+            inverse = 1 / matrix[pivot, pivot]
             matrix[pivot, pivot], ln_determinant = 1.0, ln_determinant + np.log(inverse)
             for column in range(terms + 1):
                 matrix[pivot, column] *= inverse

@@ -11,6 +11,7 @@ import numpy as np
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel, routine, subroutine
 from transitsig.core.vectors import LANES, dot, sliding_dots
+from transitsig.noise.bins import LONGEST_BRIDGED_GAP
 
 START, STOP, ORDER, LAG_ZERO, CORNER = range(5)
 
@@ -206,7 +207,8 @@ def local_information(
 ) -> float:
     """mᵀWm for a short model on the bins from first to end.
 
-    Gaps that lie more than the filter's length after it are ignored.
+    The factor of all gaps serves: its rows before the model's reach meet only zeros, and to leave
+    out its later rows is to ignore those gaps.
 
     A model that is laid down many times may come with its `answer`: W₀m far from a run's ends,
     from `order` bins before it to as many after, and then mᵀW₀m.
@@ -221,12 +223,12 @@ def local_information(
         stop, at = min(end, layout.runs[run, STOP]), place - first
         order = layout.runs[run, ORDER]
         low = layout.gaps_before[max(place - order, layout.runs[run, START])]
-        high = layout.gaps_before[min(stop + order, layout.runs[run, STOP])]
-        total += (
-            answer[-1]
-            if len(answer)
-            else _own_information(layout, run, place, stop, model, at, work)
-        )
+        beyond = min(stop + min(order, LONGEST_BRIDGED_GAP), layout.runs[run, STOP])
+        high = layout.gaps_before[beyond]
+        if len(answer):
+            total += answer[-1]
+        else:
+            total += _own_information(layout, run, place, stop, model, at, work)
         overlap = work[: high - low]
         for gap in range(high - low):
             row = layout.gaps[np.uintp(low + gap)]

@@ -75,6 +75,9 @@ def find_swing(schedule: Schedule, delays: Measurements, exposure: float) -> Fit
         return None
 
     (*line, sine, cosine), frequency = terms[best, :, 0].tolist(), cycle / span / schedule.period
+    swing = Swing.of_terms(sine, cosine, frequency, schedule.epoch)
+    if 2 * np.pi * swing.amplitude > swing.period:  # transits would overtake one another
+        return None
     drift = (
         2 * np.pi * schedule.period * number * (sine * design[best, 3] - cosine * design[best, 2])
     )
@@ -82,7 +85,6 @@ def find_swing(schedule: Schedule, delays: Measurements, exposure: float) -> Fit
     information = (slopes * weight) @ slopes.T / scale
     information[4, 4] += frequency**-2  # a part of one cycle leaves its length open
     covariance = np.linalg.inv(information + 1e-9 * np.diag(np.diag(information)))
-    swing = Swing.of_terms(sine, cosine, frequency, schedule.epoch)
     along = np.array([sine, cosine]) / swing.amplitude
     turn = np.array([cosine, -sine, math.atan2(cosine, sine) * swing.amplitude**2 / frequency])
     turn *= swing.period / (2 * np.pi * swing.amplitude**2)

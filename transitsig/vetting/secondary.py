@@ -47,7 +47,7 @@ def other_features(rest: Posterior, solution: Solution) -> tuple[Feature, Featur
     Half of the dip's prior sits at phase 0.5.
     """
     events, period, duration = rest.events, solution.schedule.period, solution.duration
-    starts = every_orbit(events, solution.schedule).times
+    starts = np.sort(every_orbit(events, solution.schedule).times)
     trials = 2 * _TRIALS_PER_DURATION * period / duration
     places, bump = [(0.0, 0.5, duration, 2.0)], Feature()
     around = np.empty(0), np.empty(0)

@@ -163,12 +163,16 @@ def test_a_transit_inside_a_gap_counts_for_nothing():
     assert covered == pytest.approx([0, 0.5, 1], abs=0.01)
 
 
-def test_tables_that_borrow_from_an_earlier_model_are_those_made_afresh():
-    earlier = Events(with_gaps("spotted").noise)
+@pytest.mark.parametrize("before", [[], [10.9, 20.0]], ids=["masks added", "masks moved"])
+def test_tables_that_borrow_from_an_earlier_model_are_those_made_afresh(before):
+    noise = with_gaps("spotted").noise
+    earlier = Events(replace(noise, removed=noise.bins.within(np.array(before), 0.2)))
     masked = replace(earlier.noise, removed=earlier.bins.within(np.array([3.0, 10.4, 35.0]), 0.2))
     fresh, borrowed = Events(replace(masked, gap_costs=None)), Events(masked)
     assert abs(fresh.tables.factors - earlier.tables.factors)[:, 0].max() > 0.5
     assert borrowed.tables.factors == pytest.approx(fresh.tables.factors, abs=0.03)
+    assert borrowed.entries.covered == pytest.approx(fresh.entries.covered, abs=1e-6)
+    assert borrowed.entries.snr == pytest.approx(fresh.entries.snr, rel=0.03, abs=1e-6)
 
 
 @pytest.mark.parametrize("star", ["granulated", "spotted"])

@@ -27,7 +27,7 @@ from transitsig.events.tails import Tails, count_events, learn_tails
 from transitsig.events.variance import copy_variance, learn_variance
 from transitsig.noise.learning import change_of
 from transitsig.noise.lines import coherent_part
-from transitsig.noise.model import GapCosts, Noise
+from transitsig.noise.model import Noise
 
 _SHIFTS = np.array([[0.0], [1.0]])  # cycles a day
 _SIMILAR = 0.3  # change of ln(power) under which gaps cost the same share of D
@@ -63,10 +63,8 @@ class Events:
         if known and not quiet and change_of(known.spectra, noise.spectra) > _SIMILAR:
             known = None
         self.tables: Tables
-        self.tables, self.entries, *costs = tabulate(noise, self.series, stationary, known)
-        if not quiet:
-            known = GapCosts((known or noise).spectra, noise.usable, self.entries.place, *costs)
-        self.noise: Noise = noise.with_gap_costs(known)
+        self.tables, self.entries, costs = tabulate(noise, self.series, stationary, known)
+        self.noise: Noise = noise.with_gap_costs(known if quiet else costs)
         if quiet:
             copy_variance(quiet.tables, self.tables, self.entries)
         elif noise.empirical:

@@ -3,6 +3,8 @@
 They share an array with their squares and the filter's answers to them, two rows for each.
 """
 
+from typing import NamedTuple
+
 from transitsig.core.arrays import Floats
 from transitsig.core.compiled import subroutine
 from transitsig.core.vectors import dot
@@ -10,6 +12,20 @@ from transitsig.events.kernels import exposed_template
 
 SQUARES, ANSWERS, ROWS = 2, 4, 6
 NO_TIES = 0.0137  # on an even cadence rounding errors would decide them
+
+
+class Span(NamedTuple):
+    """Bins with no long gap among them, and the entries of one table that lie there."""
+
+    low: int
+    high: int
+    table: int
+    begin: int
+    stop: int
+    duration: float
+    spacing: float
+    size: int  # of the templates
+    unit: float  # D / Σm² far from gaps
 
 
 @subroutine

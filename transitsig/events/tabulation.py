@@ -1,8 +1,4 @@
-"""The event tables: the SNR of one transit at every time near the data, for a ladder of durations.
-
-Making them also measures what the rest of the search interpolates: how much of D the gaps leave,
-and how the variance of the SNR changes with time.
-"""
+"""The event tables: the SNR of a transit at every time near the data, for a ladder of durations."""
 
 from typing import NamedTuple
 
@@ -12,43 +8,28 @@ from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import in_parts, kernel, subroutine
 from transitsig.core.ranges import ranges
 from transitsig.core.vectors import dot
+from transitsig.events.gap_costs import (
+    COVERED,
+    GAIN,
+    LEFT,
+    NEARNESS,
+    TOLERANCE,
+    Gaps,
+    cost_gaps,
+    first_from,
+)
 from transitsig.events.kernels import (
     DURATION_RATIO,
     GAP_FACTOR,
     INVERSE_VARIANCE,
     NEAR_GAP,
     OBSERVED_SHARE,
-    TEMPLATE_AREA,
     Series,
     Tables,
     bin_at,
 )
-from transitsig.events.table_templates import (
-    ANSWERS,
-    NO_TIES,
-    ROWS,
-    SQUARES,
-    lay_answers,
-    lay_templates,
-)
-from transitsig.noise.bins import LONGEST_BRIDGED_GAP
+from transitsig.events.table_templates import NO_TIES, ROWS, SQUARES, Span, lay_templates
 from transitsig.noise.model import GapCosts, Noise
-from transitsig.noise.precision_kernels import (
-    CORNER,
-    LAG_ZERO,
-    ORDER,
-    START,
-    STOP,
-    Layout,
-    local_information,
-)
-from transitsig.noise.runs import Holes
-
-_TOLERANCE = 0.06  # on D, where a gap or an edge is passed over; a train's D is made exact later
-_CALM_ENTRIES = 3  # are passed over after one that a distant gap leaves alone
-_UNPLACED = -(2**31)
-_LEAST_SURROUNDINGS = 0.12  # days on each side of an event
-_SHELTERED, _EXPOSED = 0.9, 0.75  # share of its surroundings that has data
 
 
 class Entries(NamedTuple):
@@ -95,10 +76,9 @@ def _lay_out(
 
 def tabulate(
     noise: Noise, series: Series, stationary: Floats, known: GapCosts | None
-) -> tuple[Tables, Entries, Integers, Floats]:
-    """With a variance of 1 everywhere; and the last two fields of `GapCosts`.
+) -> tuple[Tables, Entries, GapCosts]:
+    """With a variance of 1 everywhere. The costs are taken as `known` where the gaps are the same.
 
-    They are taken as `known` wherever the gaps are the same.
     `stationary` is D / Σm² as in `Tables`.
     """
     durations, precision = noise.durations, noise.precision
@@ -107,216 +87,111 @@ def tabulate(
     near = np.empty((2, len(steps), len(noise.bins.spans)), dtype=np.int64)
     offsets, first_entries = starts = np.empty((2, len(steps) + 1), dtype=np.int64)
     _lay_out(noise.bins.spans, series.origin, reach, steps, near, starts)
-    if noise.gap_costs:
-        place, halves = noise.gap_costs.place, noise.gap_costs.halves
+    if known:
+        place, halves, costs = known.place, known.halves, known.costs.copy()
+        changes = (noise.usable != known.usable).nonzero()[0]
     else:
         place = ranges(*near.reshape(2, -1))
-        halves = np.full(len(place), _UNPLACED, dtype=np.int32)
+        halves, costs = np.empty(len(place), np.int32), np.empty((4, len(place)), np.float32)
+        changes = place[:0]
     # Pages of zeros that are never touched cost nothing, so neither do years without data.
     factors = np.zeros((offsets[-1], 4), dtype=np.float32)
     tables = Tables(durations, np.log(stationary), steps, offsets, factors)
-    entries = Entries(first_entries, place, *np.empty((2, len(place)), np.float32))
+    entries = Entries(first_entries, place, np.empty(len(place), np.float32), costs[COVERED])
     # In white noise D is just the sum over the bins that have data.
     white = np.array([[spectrum.diagonal] for spectrum in noise.spectra])
     redness = abs(1 - stationary[:, ::2] / white).max(axis=0)
-    weighty = 2 * _TOLERANCE * (1 + durations / series.step) / (redness + 1e-9)
-    changes = (noise.usable != known.usable).nonzero()[0] if known else place[:0]
-    left = np.ones(len(place), dtype=np.float32)
-    earlier = known.left if known else left[:0]
+    weighty = 2 * TOLERANCE * (1 + durations / series.step) / (redness + 1e-9)
+    gaps = Gaps(precision.layout, noise.runs.holes, weighty, not known, changes)
     size = int(2 * durations[-1] / series.step) + 8
     margins = 2 * max(spectrum.order for spectrum in noise.spectra)
 
     def work(first: int, stop: int) -> None:
         _tabulate(
-            series, precision.layout, precision.workspace(size), tables, entries, first, stop,
-            noise.bins.span_edges, noise.runs.holes, weighty, changes, earlier, left,
-            np.empty((ROWS, size + margins)), halves,
+            series, gaps, noise.bins.span_edges, first, stop, np.empty((ROWS, size + margins)),
+            precision.workspace(size), tables, entries, halves, costs,
         )  # fmt: skip
 
     in_parts(work, len(durations), 40 * len(place))
-    return tables, entries, halves, left
+    return tables, entries, GapCosts((known or noise).spectra, noise.usable, place, halves, costs)
 
 
 @kernel
 def _tabulate(
     series: Series,
-    layout: Layout,
+    gaps: Gaps,
+    span_edges: Integers,
+    first_table: int,
+    stop_table: int,
+    models: Floats,
     work: Floats,
     tables: Tables,
     entries: Entries,
-    first_table: int,
-    stop_table: int,
-    span_edges: Integers,
-    holes: Holes,
-    weighty: Floats,
-    changes: Integers,
-    known: Floats,
-    each_left: Floats,
-    models: Floats,
     halves: Integers,
+    costs: Floats,
 ) -> None:
-    """D is computed in full only near an edge, or a hole that is longer than `weighty`.
-
-    Each template is moved to the nearest middle or edge of a bin, so that two shapes serve a table.
-    """
-    gaps, runs, factors = layout.gaps, layout.runs, tables.factors
+    """Each entry belongs to the span of bins that it is nearest to."""
     for table in range(first_table, stop_table):
-        duration, group, unit, spacing = tables.durations[table], -1, 0.0, 1.0
-        size = hole = gap = change = 0
-        calm_up_to = -1
-        answered, done = -1, entries.first[table]
-        for span in range(len(span_edges) - 1):
-            low, high, begin = span_edges[span], span_edges[span + 1], done
+        duration, step = tables.durations[table], tables.steps[table]
+        origin, stop = series.origin - tables.offsets[table] * step, entries.first[table]
+        group = answered = size = -1
+        for number in range(len(span_edges) - 1):
+            low, high = span_edges[number], span_edges[number + 1]
             if series.group[low] != group:
                 group, answered = series.group[low], -1
-                unit, spacing = (
-                    np.exp(tables.ln_stationary[group, 2 * table]),
-                    series.spacing[group],
+                size = lay_templates(
+                    duration, series.spacing[group], series.exposure[group], models
                 )
-                size = lay_templates(duration, spacing, series.exposure[group], models)
-            done = _filter(
-                series, tables, entries, table, low, high, begin, size, unit, models, halves
-            )
+            begin, stop = stop, entries.first[table + 1]
+            if high < len(series.time):
+                halfway = (series.time[high - 1] + series.time[high]) / 2
+                stop = first_from(entries.place, begin, stop, (halfway - origin) / step)
+            unit = np.exp(tables.ln_stationary[group, 2 * table])
+            span = Span(low, high, table, begin, stop, duration, series.spacing[group], size, unit)
+            if gaps.fresh:
+                _place(series, span, origin, step, entries.place, halves)
+            answered = cost_gaps(series, gaps, span, halves, models, work, answered, costs)
+            _filter(series, span, halves, models, costs, tables.factors, entries)
 
-            clear_up_to = -(2**31)
-            for entry in range(begin, done):
-                shape, start = halves[np.uintp(entry)] & 1, halves[np.uintp(entry)] >> 1
-                if start + size <= clear_up_to:
-                    continue
-                first, end = max(start, low), min(start + size, high)
-                at, count = shape * models.shape[1] + first - start, end - first
-                square = models[SQUARES + shape, size]
-                if count < size or _watched(series, first, end, low, high) < (size - 0.5) * spacing:
-                    total = dot(models, at, series.usable, first, count)
-                    square = dot(
-                        models, SQUARES * models.shape[1] + at, series.usable, first, count
-                    )
-                    entries.covered[entry] = min(total * spacing / duration / TEMPLATE_AREA, 1.0)
-                if square <= 1e-12:
-                    entries.snr[entry] = 0
-                    continue
 
-                while gap < len(gaps) and gaps[gap] < first - size:
-                    gap += 1
-                while hole < len(holes.low) and (
-                    holes.high[hole] <= first
-                    or (holes.length[hole] <= weighty[table] and not holes.poor[hole])
-                ):
-                    hole += 1
-                while change < len(changes) and changes[change] < first - LONGEST_BRIDGED_GAP:
-                    change += 1
-                next_gap = gaps[gap] if gap < len(gaps) else high
-                next_hole = holes.low[hole] if hole < len(holes.low) else high
-                felt = next_hole < end and (next_gap < end + size or entry > calm_up_to)
-                at_edge, run = (
-                    _near_edge(layout, first, end, _TOLERANCE * unit),
-                    layout.run_of[first],
-                )
-                order = runs[run, ORDER]
-                if count == size and not at_edge:
-                    clear_up_to = min(next_gap, next_hole, runs[run, STOP] - order)
+@subroutine
+def _place(
+    series: Series, span: Span, origin: float, step: float, places: Integers, halves: Integers
+) -> None:
+    """Move each template to the nearest middle or edge of a bin, so that two shapes serve a table.
 
-                place, left = entries.place[entry], 1.0
-                next_change = changes[change] if change < len(changes) else 2**31
-                if len(known) and next_change >= end + LONGEST_BRIDGED_GAP:
-                    left = known[entry]
-                elif felt or at_edge:
-                    answer = models[ANSWERS + shape, :0]
-                    if (
-                        not at_edge
-                        and runs[run, START] + order <= start <= runs[run, STOP] - order - size
-                    ):
-                        if answered != runs[run, LAG_ZERO]:
-                            answered = runs[run, LAG_ZERO]
-                            lay_answers(layout.entries, answered, order, size, models)
-                        answer = models[ANSWERS + shape, : size + 2 * order + 1]
-                    model = models[shape, first - start :]
-                    exact = local_information(layout, work, first, end, model, answer)
-                    each_left[entry] = max(exact / (square * unit), 1e-3)
-                    left = each_left[entry]  # rounded as a later table will read it
-                if felt or at_edge:
-                    calm_up_to = entry + _CALM_ENTRIES * (left > 1 - _TOLERANCE / 3)
-                factors[place, GAP_FACTOR] = each_left[entry] = left
-                entries.snr[entry] *= np.sqrt(models[SQUARES + shape, size] / (square * left))
+    `halves` gets twice its first bin, plus its shape.
+    """
+    for entry in range(span.begin, span.stop):
+        time = origin + places[np.uintp(entry)] * step
+        near = min(max(bin_at(series, time), span.low), span.high - 1)
+        later = (time - series.time[np.uintp(near)]) * (2 / span.spacing) + 0.5 + NO_TIES
+        halves[np.uintp(entry)] = 2 * near + int(np.floor(later)) - span.size + 2
 
 
 @subroutine
 def _filter(
     series: Series,
-    tables: Tables,
-    entries: Entries,
-    table: int,
-    low: int,
-    high: int,
-    begin: int,
-    size: int,
-    unit: float,
-    models: Floats,
+    span: Span,
     halves: Integers,
-) -> int:
-    """Fill the entries that are nearest to one span of bins, as if it had no gaps.
-
-    Returns where they end. `halves` gets twice the first bin of each template, plus its shape.
-    """
-    duration, step = tables.durations[table], tables.steps[table]
-    spacing, origin = (
-        series.spacing[series.group[low]],
-        series.origin - tables.offsets[table] * step,
-    )
-    limit = (series.time[high - 1] + series.time[high]) / 2 if high < len(series.time) else np.inf
-    # Three short loops, because the processor overlaps their turns, and not those of one long one.
-    stop, rate = begin, 2 / spacing
-    while stop < entries.first[table + 1]:
-        time = origin + entries.place[np.uintp(stop)] * step
-        if time >= limit:
-            break
-        if halves[np.uintp(stop)] == _UNPLACED:
-            near = min(max(bin_at(series, time), low), high - 1)
-            later = (time - series.time[np.uintp(near)]) * rate + 0.5 + NO_TIES
-            halves[np.uintp(stop)] = 2 * near + int(np.floor(later)) - size + 2
-        stop += 1
-
+    models: Floats,
+    costs: Floats,
+    factors: Floats,
+    entries: Entries,
+) -> None:
+    size = span.size
     for shape in range(2):
-        models[SQUARES + shape, size + 1] = -1 / np.sqrt(unit * models[SQUARES + shape, size])
-    for entry in range(begin, stop):
-        shape, start = halves[np.uintp(entry)] & 1, halves[np.uintp(entry)] >> 1
-        first, end = max(start, low), min(start + size, high)
-        at = shape * models.shape[1] + first - start
-        overlap = dot(models, at, series.weighted, first, end - first)
-        entries.snr[np.uintp(entry)] = (
-            overlap * models[np.uintp(SQUARES + shape), np.uintp(size + 1)]
-        )
-
-    entries.covered[begin:stop] = min(models[0, size] * spacing / duration / TEMPLATE_AREA, 1.0)
-    around = max(int(max(duration + 2 * series.step, _LEAST_SURROUNDINGS) * rate + 0.5), 2)
-    sheltered = (_SHELTERED * around - 0.5) * spacing
-    exposed = around * spacing * (_SHELTERED - _EXPOSED)
-    for entry in range(begin, stop):
-        place = np.uintp(entries.place[np.uintp(entry)])
-        first = (halves[np.uintp(entry)] + size - 1 - around) >> 1
-        missing = sheltered - _watched(series, first, first + around, low, high)
-        tables.factors[place, GAP_FACTOR] = tables.factors[place, INVERSE_VARIANCE] = 1
-        tables.factors[place, NEAR_GAP] = min(missing / exposed, 1.0) if missing > 0 else 0.0
-    return stop
-
-
-@subroutine
-def _watched(series: Series, first: int, end: int, low: int, high: int) -> float:
-    """Days of data in these bins, as far as they lie in the span from low to high."""
-    first, end = min(max(first, low), high), min(max(end, low), high)
-    return series.watched[np.uintp(end)] - series.watched[np.uintp(first)]
-
-
-@subroutine
-def _near_edge(layout: Layout, first: int, end: int, limit: float) -> bool:
-    run = layout.run_of[first]
-    if run < 0 or run != layout.run_of[end - 1]:
-        return True
-    order = layout.runs[run, ORDER]
-    inward = min(first - layout.runs[run, START], layout.runs[run, STOP] - end)
-    if inward >= order:
-        return False
-    return layout.entries[layout.runs[run, CORNER] + inward * (order + 1)] * (end - first) > limit
+        models[SQUARES + shape, size + 1] = -1 / np.sqrt(span.unit * models[SQUARES + shape, size])
+    for entry in range(span.begin, span.stop):
+        at = np.uintp(entry)
+        shape, start = halves[at] & 1, halves[at] >> 1
+        first, end = max(start, span.low), min(start + size, span.high)
+        own = shape * models.shape[1] + first - start
+        scale = models[np.uintp(SQUARES + shape), np.uintp(size + 1)] * costs[GAIN, at]
+        entries.snr[at] = dot(models, own, series.weighted, first, end - first) * scale
+        place = np.uintp(entries.place[at])
+        factors[place, GAP_FACTOR], factors[place, NEAR_GAP] = costs[LEFT, at], costs[NEARNESS, at]
+        factors[place, INVERSE_VARIANCE] = 1
 
 
 @kernel

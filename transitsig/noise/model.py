@@ -20,7 +20,7 @@ class GapCosts:
     usable: Booleans
     place: Integers  # of each entry in the tables
     halves: Integers  # and on the bins
-    left: Floats
+    costs: Floats  # the rows that events.gap_costs names
 
 
 @dataclass(frozen=True)

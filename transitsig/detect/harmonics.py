@@ -118,7 +118,7 @@ def rides_on_wave(events: Events, ephemeris: Ephemeris, depth: float) -> bool:
     return bool(2 * np.hypot(cosine, sine) > depth) and not plain_eclipse(events, ephemeris)
 
 
-def plain_eclipse(events: Events, ephemeris: Ephemeris) -> float:
+def plain_eclipse(events: Events, ephemeris: Ephemeris, at_any_phase: bool = False) -> float:
     """How far the folded star itself falls at the transit; zero unless it plainly rises less."""
     seen = events.bins.observed & ~events.noise.removed
     phase = ephemeris.offset(events.bins.time[seen]) / ephemeris.period
@@ -126,7 +126,7 @@ def plain_eclipse(events: Events, ephemeris: Ephemeris) -> float:
     counts = np.bincount(slot, minlength=_SLOTS)
     fold = np.bincount(slot, flux, _SLOTS) / np.maximum(counts, 1)
     level = median(fold[slot])
-    dip = level - fold[[-1, 0, 1]].min()
+    dip = level - (fold if at_any_phase else fold[[-1, 0, 1]]).min()
     rise = max(fold.max() - level, 2 * (flux - fold[slot]).std())
     return float(dip) if dip > _LOPSIDED * rise else 0.0
 

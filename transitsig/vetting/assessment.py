@@ -202,9 +202,11 @@ def _weigh(
     )
     # A close binary varies at its own period, so it also explains what a variable star does.
     ln_binary += max(ln_variability + math.log(_VARYING_BINARY), 0)
-    # Its eclipses may be so long that the filter leaves the fit only their sharpest part.
-    fall = plain_eclipse(events, solution.ephemeris)
-    if fall > _MISFIT * solution.depth or (fall and ln_variability > 0):
+    # Its eclipses may be so long that the filter leaves the fit only their sharpest part,
+    # which may be a contact, far from their middle.
+    varies = ln_variability > 0
+    fall = plain_eclipse(events, solution.ephemeris, at_any_phase=varies)
+    if fall > _MISFIT * solution.depth or (fall and varies):
         ln_binary = max(ln_binary, max(ln_variability, 0) - math.log(_VARYING_BINARY))
     # Defects come in any size, and at any phase of the spacecraft's cycle.
     ln_defects += max(ln_binary, 0) * (ln_defects > 0)

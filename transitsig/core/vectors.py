@@ -4,6 +4,8 @@ A loop that the compiler vectorises spends longer on its overlap checks and its 
 the sums, when it has a few dozen terms.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial, reduce
 from typing import Any
 
@@ -31,15 +33,60 @@ def _store_shorts(
     builder.store(lanes, builder.bitcast(place, _SHORTS.as_pointer()), align=2)
 
 
+@contextmanager
+def _each_vector(builder: Any, count: Any) -> Iterator[Any]:
+    """Offsets 0, LANES, ... below `count`, but at least one. The loop is too short to unroll."""
+    before, loop, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(loop)
+    builder.position_at_end(loop)
+    offset = builder.phi(count.type)
+    yield offset
+    following = builder.add(offset, count.type(LANES))
+    offset.add_incoming(count.type(0), before)
+    offset.add_incoming(following, loop)
+    again = builder.cbranch(builder.icmp_signed("<", following, count), loop, after)
+    hints = builder.module.add_metadata([builder.module.add_metadata(["llvm.loop.unroll.disable"])])
+    if len(hints.operands) == 1:  # LLVM wants the list to begin with itself
+        hints.operands = (hints, *hints.operands)
+    again.set_metadata("llvm.loop", hints)
+    builder.position_at_end(after)
+
+
 @_intrinsic
-def add_lanes(_: Any, work: Any, out: Any, left: Any, right: Any) -> Any:
-    """work[out:][:LANES] = work[left:][:LANES] + work[right:][:LANES]."""
+def add_vectors(_: Any, work: Any, out: Any, left: Any, right: Any, count: Any) -> Any:
+    """work[out:][:count] = work[left:][:count] + work[right:][:count], and up to LANES more."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        total = _sum_of_shorts(context, builder, work, values[0], *values[2:])
-        _store_shorts(context, builder, work, values[0], values[1], total)
+        with _each_vector(builder, values[4]) as offset:
+            at, *terms = (builder.add(start, offset) for start in values[1:4])
+            total = _sum_of_shorts(context, builder, work, values[0], *terms)
+            _store_shorts(context, builder, work, values[0], at, total)
 
-    return types.void(work, types.intp, types.intp, types.intp), emit
+    return types.void(work, types.intp, types.intp, types.intp, types.intp), emit
+
+
+@_intrinsic
+def any_sum_above(_: Any, work: Any, left: Any, right: Any, count: Any, limit: Any) -> Any:
+    """Among those that `add_vectors` would make."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        limits = in_every_lane(builder, values[4], LANES)
+        highest = cgutils.alloca_once(builder, _SHORTS)
+        builder.store(limits, highest)
+        with _each_vector(builder, values[3]) as offset:
+            terms = (builder.add(start, offset) for start in values[1:3])
+            total, best = (
+                _sum_of_shorts(context, builder, work, values[0], *terms),
+                builder.load(highest),
+            )
+            builder.store(
+                builder.select(builder.icmp_signed(">", total, best), total, best), highest
+            )
+        mask = ir.IntType(LANES)
+        above = builder.icmp_signed(">", builder.load(highest), limits)
+        return builder.icmp_unsigned("!=", builder.bitcast(above, mask), mask(0))
+
+    return types.boolean(work, types.intp, types.intp, types.intp, types.int16), emit
 
 
 @_intrinsic

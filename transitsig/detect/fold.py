@@ -10,7 +10,7 @@ import numpy as np
 
 from transitsig.core.arrays import Floats, Integers
 from transitsig.core.compiled import kernel, subroutine
-from transitsig.core.vectors import LANES, add_lanes, any_lane_above
+from transitsig.core.vectors import LANES, add_vectors, any_lane_above, any_sum_above
 
 _MOST_LEVELS = 64
 _ONE = 1 << 32
@@ -19,35 +19,28 @@ _SAME_PEAK = 3.5  # bins by which two lines may part from the first row to the l
 
 
 @subroutine
-def _add(
-    work: Integers, out: int, left: int, right: int, shift: int, period: int, lanes: int
-) -> None:
+def _add(work: Integers, out: int, left: int, right: int, shift: int, period: int) -> None:
     """out = left + right, with the second rolled by `shift`. It spills up to a vector past out."""
-    done = 0
-    while done < period - shift:
-        add_lanes(work, out + done, left + done, right + shift + done)
-        done += lanes
-    done = period - shift
-    while done < period:
-        add_lanes(work, out + done, left + done, right + shift - period + done)
-        done += lanes
+    seam = period - shift
+    add_vectors(work, out, left, right + shift, seam)
+    add_vectors(work, out + seam, left + seam, right, shift)
 
 
 @subroutine
 def _highest(
-    work: Integers, left: int, right: int, shift: int, period: int, lanes: int, best: int, skip: int
+    work: Integers, left: int, right: int, shift: int, period: int, best: int, skip: int
 ) -> tuple[int, int]:
     """The largest such sum above `best`, and its phase, which is -1 if there is none."""
-    phase, done, right = -1, 0, right + shift
-    for end in (period - shift, period):
-        while done < end:
-            if any_lane_above(work, left + done, right + done, np.int16(best)):
-                for at in range(done, min(done + lanes, end)):
-                    total = work[np.uintp(left + at)] + work[np.uintp(right + at)]
-                    if total > best and at != skip:
-                        best, phase = total, at
-            done += lanes
-        done, right = end, right - period
+    phase, first, right = -1, 0, right + shift
+    for stop in (period - shift, period):
+        if any_sum_above(work, left + first, right + first, stop - first, np.int16(best)):
+            for done in range(first, stop, LANES):
+                if any_lane_above(work, left + done, right + done, np.int16(best)):
+                    for at in range(done, min(done + LANES, stop)):
+                        total = work[np.uintp(left + at)] + work[np.uintp(right + at)]
+                        if total > best and at != skip:
+                            best, phase = total, at
+        first, right = stop, right - period
     return best, phase
 
 
@@ -101,7 +94,6 @@ class Workspace(NamedTuple):
     filled: Integers
     stack: Integers
     merges: Integers
-    lanes: int  # as a constant it makes the compiler unroll the short loops, at a loss
 
 
 def workspace(length: int, shortest: int, longest: int) -> Workspace:
@@ -113,7 +105,7 @@ def workspace(length: int, shortest: int, longest: int) -> Workspace:
     work[: length + longest + 2 * LANES] = 0
     stack = np.empty((_MOST_LEVELS, 3), dtype=np.int64)
     merges = np.empty((rows, 7), dtype=np.int64)
-    return Workspace(work, room, np.empty(rows, dtype=np.int64), stack, merges, LANES)
+    return Workspace(work, room, np.empty(rows, dtype=np.int64), stack, merges)
 
 
 @kernel
@@ -132,7 +124,7 @@ def fold(
     `hits` gets the best peaks above `floor`, as rows of: sum, period, and the place of a middle
     event. With `evenly`, each row gets the best line in its own slice of the periods instead.
     """
-    work, lanes, listed = space.work, space.lanes, 0
+    work, listed = space.work, 0
     hits[:, 0] = NO_HIT
     weakest, least = 0, floor
     for period in range(shortest, longest + 1):
@@ -162,7 +154,7 @@ def fold(
                 # the same event again.
                 twice = (period - shift) * (shift > 0) if touching and moved > left_drift else -1
                 if depth:
-                    _add(work, out + drift * stride, left, right, shift, period, lanes)
+                    _add(work, out + drift * stride, left, right, shift, period)
                     if twice >= 0:
                         work[np.uintp(out + drift * stride + twice)] -= opening
                     continue
@@ -172,7 +164,7 @@ def fold(
                     )
                     weakest = min(int(along * len(hits)), len(hits) - 1)
                     least = max(int(hits[weakest, 0]), floor)
-                best, phase = _highest(work, left, right, shift, period, lanes, least, twice)
+                best, phase = _highest(work, left, right, shift, period, least, twice)
                 if twice >= 0:
                     total = work[np.uintp(left + twice)] + work[np.uintp(right)] - opening
                     if total > best:

@@ -1,6 +1,6 @@
 """Compiled matched filter for single transits: N = mᵀC⁻¹x and D = mᵀC⁻¹m."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,21 +42,19 @@ class Tables(NamedTuple):
 
 
 @subroutine
-def template_integral(position: float) -> float:
-    """∫U from first contact up to this share of the duration."""
-    place = min(max(position, 0.0), 1.0) * _LAST_KNOT
-    index = np.uintp(int(place))  # a signed conversion is one instruction, and an unsigned one not
-    low = TEMPLATE_INTEGRAL[index]
-    return low + (place - np.floor(place)) * (TEMPLATE_INTEGRAL[index + np.uintp(1)] - low)
+def _exposed(elapsed: Any, duration: float, exposure: float) -> Any:
+    """The template's mean over four exposures, whose middles are so long after first contact."""
+    rate = _LAST_KNOT / duration
+    middle, half = elapsed * rate, exposure * rate / 2
+    after = quads.interpolate(TEMPLATE_INTEGRAL, middle + half, _LAST_KNOT)
+    before = quads.interpolate(TEMPLATE_INTEGRAL, middle - half, _LAST_KNOT)
+    return (after - before) * (duration / exposure)
 
 
 @subroutine
 def exposed_template(offset: float, duration: float, exposure: float) -> float:
-    """The template's mean over an exposure whose middle is this far from mid-transit."""
-    after = template_integral((offset + exposure / 2) / duration + 0.5)
-    return (
-        (after - template_integral((offset - exposure / 2) / duration + 0.5)) * duration / exposure
-    )
+    """Its mean over one exposure, whose middle is this far from mid-transit."""
+    return quads.lane(_exposed(quads.zeros() + (offset + duration / 2), duration, exposure), 0)
 
 
 @subroutine
@@ -77,15 +75,12 @@ def lay_template(
     start, size = time - duration / 2, len(series.time)
     first = place = min(bin_at(series, start), size - 1)
     group = np.uintp(series.group[np.uintp(first)])
-    exposure, rate = series.exposure[group], _LAST_KNOT / duration
-    half, scale = exposure * rate / 2, duration / exposure
+    exposure = series.exposure[group]
     stop, limit = min(first + len(model) - 3, size), start + duration + exposure / 2
     overlap = square = total = quads.zeros()
     while place < stop and series.time[np.uintp(place)] < limit:
-        middle = (quads.load(series.time, place, stop - place) - start) * rate
-        after = quads.interpolate(TEMPLATE_INTEGRAL, middle + half, _LAST_KNOT)
-        before = quads.interpolate(TEMPLATE_INTEGRAL, middle - half, _LAST_KNOT)
-        value = (after - before) * (quads.load(series.usable, place, stop - place) * scale)
+        value = _exposed(quads.load(series.time, place, stop - place) - start, duration, exposure)
+        value = value * quads.load(series.usable, place, stop - place)
         quads.store(model, place - first, value)
         overlap = overlap - value * quads.load(series.weighted, place, stop - place)
         square, total = square + value * value, total + value

@@ -1,18 +1,9 @@
-import logging
-
 import pytest
-from distributed import LocalCluster
+from dask_cluster import local_cluster
 
 
 @pytest.fixture(scope="session")
 def scheduler():
-    """A cluster with Dask's own defaults, such as a user would have started."""
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-    ) as cluster:
+    """With Dask's own defaults."""
+    with local_cluster(workers=2) as cluster:
         yield cluster

@@ -2,6 +2,7 @@ from http.client import HTTPConnection
 
 import psutil
 import pytest
+from dask_cluster import local_cluster
 from survey_jobs import square
 
 from transitsig.core.errors import SettingsError
@@ -54,10 +55,13 @@ def test_an_error_a_hang_and_a_crash_each_cost_one_item(client):
     ]
 
 
-def test_an_item_that_kills_its_worker_is_the_only_one_to_fail(scheduler):
-    with Cluster(scheduler=scheduler.scheduler_address).connect(jobs=41) as client:
+def test_an_item_that_kills_its_worker_is_the_only_one_to_fail():
+    """It kills two workers, and Dask may fail to restart them, so there are three."""
+    with (
+        local_cluster(workers=3, allowed_failures=0) as cluster,
+        Cluster(scheduler=cluster.scheduler_address).connect(jobs=41) as client,
+    ):
         found = outcomes(client, [*range(20), "kill worker", *range(20)])
-        client.wait_for_workers(2)
     squares = [number**2 for number in range(20)]
     assert found == [*squares, "its worker died on every try", *squares]
 

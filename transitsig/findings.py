@@ -19,7 +19,7 @@ from transitsig.detect.train_kernel import Jitter
 from transitsig.events.matched_filter import Events
 from transitsig.fit.result import TransitFit
 from transitsig.removal import put_back
-from transitsig.signals import Progress, Signal, find_signals
+from transitsig.signals import FirstScan, Progress, Signal, find_signals
 from transitsig.vetting.assessment import Assessment, assess
 from transitsig.vetting.rows import NullSignal, SingleTransit, Verdict
 from transitsig.vetting.singles import find_single_transits
@@ -46,13 +46,12 @@ class Findings:
 
 def gather_findings(
     lightcurve: LightCurve,
-    posterior: Posterior,
-    peaks: Peaks,
+    first_scan: FirstScan,
     known: list[Known],
     settings: Settings,
     progress: Progress,
 ) -> Findings:
-    found, rest = find_signals(lightcurve, posterior, peaks, settings, progress)
+    found, rest, peaks = find_signals(lightcurve, first_scan, settings, progress)
     rows = sorted(found, key=lambda signal: signal.detection.log10_p_value)
     significant = sum(row.detection.p_value < settings.alpha for row in rows)
     rows = rows[

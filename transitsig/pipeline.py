@@ -37,7 +37,7 @@ from transitsig.noise.roll import remove_roll
 from transitsig.readers.sources import read_lightcurve
 from transitsig.results.result import SearchResult
 from transitsig.results.tabulate import tabulate
-from transitsig.signals import Progress
+from transitsig.signals import FirstScan, Progress
 
 _MASK_MARGIN = 0.75  # durations on each side of a known transit
 _FULL_DATE = 2_400_000  # an epoch beyond this is a whole Julian date
@@ -71,8 +71,12 @@ def search_lightcurve(
     with _stage(lightcurve, settings) as plan:
         progress("Learning the noise", 0.0)
         lightcurve = _without_roll(lightcurve)
-        posterior = Posterior.of(learn_events(lightcurve, plan, settings), plan)
-        return _score(lightcurve, posterior, _scan(posterior, progress), settings, progress)
+
+        def first_scan() -> tuple[Posterior, Peaks]:
+            posterior = Posterior.of(learn_events(lightcurve, plan, settings), plan)
+            return posterior, _scan(posterior, progress)
+
+        return _score(lightcurve, first_scan, settings, progress)
 
 
 def ingest(source: Any, settings: Settings) -> LightCurve:
@@ -99,8 +103,11 @@ def score(
     progress: Progress = _quietly,
 ) -> SearchResult:
     with _stage(lightcurve, settings) as plan:
-        posterior = Posterior.of(events_of(noise), plan)
-        return _score(_without_roll(lightcurve), posterior, peaks, settings, progress)
+
+        def first_scan() -> tuple[Posterior, Peaks]:
+            return Posterior.of(events_of(noise), plan), peaks
+
+        return _score(_without_roll(lightcurve), first_scan, settings, progress)
 
 
 def full_periodogram(
@@ -150,11 +157,7 @@ def _scan(posterior: Posterior, progress: Progress) -> Peaks:
 
 
 def _score(
-    lightcurve: LightCurve,
-    posterior: Posterior,
-    peaks: Peaks,
-    settings: Settings,
-    progress: Progress,
+    lightcurve: LightCurve, first_scan: FirstScan, settings: Settings, progress: Progress
 ) -> SearchResult:
     known = [
         Known(
@@ -162,7 +165,7 @@ def _score(
         )
         for period, epoch, hours, *errors in settings.ephemeris
     ]
-    findings = gather_findings(lightcurve, posterior, peaks, known, settings, progress)
+    findings = gather_findings(lightcurve, first_scan, known, settings, progress)
     return tabulate(lightcurve, settings, findings)
 
 

@@ -42,6 +42,8 @@ from transitsig.removal import (
 from transitsig.vetting.assessment import Assessment, assess, unfitted
 
 Progress = Callable[[str, float], None]
+# A function, so that no caller holds the first tables once a signal has left them.
+FirstScan = Callable[[], tuple[Posterior, Peaks]]
 _SURE = 1e-6  # a p-value that no refitting of the noise can give to a false alarm
 _LOUD = 7.5  # a plain SNR that is worth a refit, however uneven the transits look
 _RINGING_SNR = 20.0
@@ -67,15 +69,12 @@ class Signal:
 
 
 def find_signals(
-    lightcurve: LightCurve,
-    posterior: Posterior,
-    peaks: Peaks,
-    settings: Settings,
-    progress: Progress,
-) -> tuple[list[Signal], Posterior]:
-    """The signals in the order found, then the best peak that is none; and what is left."""
+    lightcurve: LightCurve, first_scan: FirstScan, settings: Settings, progress: Progress
+) -> tuple[list[Signal], Posterior, Peaks]:
+    """The signals as found, then the best peak that is none; what is left; and the first peaks."""
+    posterior, first_peaks = first_scan()
     signals: list[Signal] = []
-    watched, futile = posterior.events.watched, 0
+    peaks, watched, futile = first_peaks, posterior.events.watched, 0
     while len(signals) != settings.max_candidates:
         scanning = partial(progress, f"Scanning for signal {len(signals) + 1}")
         peaks = _further_peaks(posterior, peaks, scanning) if signals else peaks
@@ -89,7 +88,7 @@ def find_signals(
         if detection.p_value >= max(settings.alpha, REAL):
             best = best.with_significance_of(detection)
             last = _below_threshold(posterior, best, peaks, lightcurve, settings)
-            return _refitted(signals, posterior, lightcurve) + last, posterior
+            return _refitted(signals, posterior, lightcurve) + last, posterior, first_peaks
 
         progress(f"Fitting signal {len(signals) + 1}", 0.0)
         owner = next(
@@ -114,7 +113,7 @@ def find_signals(
             cause = f"{futile} peaks in a row are no planet" if rest else "eclipses fill the data"
             _log.warning("%s: the search for further signals stopped: %s", lightcurve.target, cause)
             break
-    return _refitted(signals, posterior, lightcurve), posterior
+    return _refitted(signals, posterior, lightcurve), posterior, first_peaks
 
 
 def _subtract(

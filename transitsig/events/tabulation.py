@@ -91,13 +91,13 @@ def tabulate(
         place, halves, costs = known.place, known.halves, known.costs.copy()
         changes = (noise.usable != known.usable).nonzero()[0]
     else:
-        place = ranges(*near.reshape(2, -1))
+        place = noise.gap_costs.place if noise.gap_costs else ranges(*near.reshape(2, -1))
         halves, costs = np.empty(len(place), np.int32), np.empty((4, len(place)), np.float32)
         changes = place[:0]
     # Pages of zeros that are never touched cost nothing, so neither do years without data.
     factors = np.zeros((offsets[-1], 4), dtype=np.float32)
     tables = Tables(durations, np.log(stationary), steps, offsets, factors)
-    entries = Entries(first_entries, place, np.empty(len(place), np.float32), costs[COVERED])
+    entries = Entries(first_entries, place, *np.empty((2, len(place)), np.float32))
     # In white noise D is just the sum over the bins that have data.
     white = np.array([[spectrum.diagonal] for spectrum in noise.spectra])
     redness = abs(1 - stationary[:, ::2] / white).max(axis=0)
@@ -113,6 +113,7 @@ def tabulate(
         )  # fmt: skip
 
     in_parts(work, len(durations), 40 * len(place))
+    entries.covered[:] = costs[COVERED]  # a view would keep all the costs alive
     return tables, entries, GapCosts((known or noise).spectra, noise.usable, place, halves, costs)
 
 

@@ -28,7 +28,7 @@ class Runs:
 
     def __init__(self, bins: Bins, sound: Booleans, masked: Booleans) -> None:
         self.usable = sound & ~masked
-        self.of_bin, gaps = np.empty((2, len(sound)), dtype=np.int64)
+        self.of_bin, gaps = np.empty(len(sound), np.int64), np.empty(len(sound), np.int64)
         ends = np.empty((2, len(sound) // _SHORTEST_RUN), dtype=np.int64)
         count = _find_runs(sound, bins.opens_span, self.usable, self.of_bin, ends)
         self.start, self.stop = ends[0, :count], ends[1, :count]
@@ -39,7 +39,7 @@ class Runs:
         counts = _find_holes(
             self.start, self.stop, self.usable, bins.excess, gaps, holes, self.gaps_before
         )
-        self.gaps, self.holes = gaps[: counts[0]], Holes(*holes[:, : counts[1]].copy())
+        self.gaps, self.holes = gaps[: counts[0]].copy(), Holes(*holes[:, : counts[1]].copy())
         self.gap_excess = np.where(self.usable[self.gaps], bins.excess[self.gaps], np.inf)
 
     @cached_property

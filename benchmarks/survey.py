@@ -112,8 +112,11 @@ def sectors(scratch: Path, originals: list[Path], copies: int) -> Rows:
     for name, path in zip(names, originals * copies, strict=True):
         (scratch / name).symlink_to(path.resolve())
     (scratch / "sectors.txt").write_text("\n".join(names))
-    bare = copies * np.sum(isolated(bare_searches, originals)[0], axis=0)
+    # Half before and half after, since a shared machine's speed drifts.
+    before = isolated(bare_searches, originals * (copies // 2))[0]
     batch = whole_command(scratch / "sectors.txt", 1)
+    after = isolated(bare_searches, originals * (copies - copies // 2))[0]
+    bare = np.sum([*before, *after], axis=0)
 
     yield ["Time", "Bare searches", "Batch", "Its own cost a star", "Ratio", "Goal"]
     for name, alone, whole in zip(("Wall", "CPU"), bare, batch[:2], strict=True):

@@ -11,8 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_DOUBLES, _INDEX = ir.VectorType(ir.DoubleType(), 4), ir.IntType(32)
-_intrinsic: Any = intrinsic  # Numba supplies the first argument, which its types do not say
+DOUBLES, _INDEX = ir.VectorType(ir.DoubleType(), 4), ir.IntType(32)
+untyped_intrinsic: Any = intrinsic  # its types omit the first argument, which Numba supplies
 
 
 class _Quad(types.Type):
@@ -23,7 +23,7 @@ class _Quad(types.Type):
 @register_model(_Quad)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _DOUBLES)
+        super().__init__(manager, kind, DOUBLES)
 
 
 _QUAD = _Quad()
@@ -48,8 +48,8 @@ def load_first(builder: Any, address: Any, count: Any) -> Any:
     """Up to four doubles, and zeros for the rest, whose memory is not touched."""
     lanes = ir.VectorType(count.type, 4)([0, 1, 2, 3])
     wanted = builder.icmp_signed("<", lanes, in_every_lane(builder, count))
-    values = [builder.bitcast(address, _DOUBLES.as_pointer()), _INDEX(8), wanted, _DOUBLES(None)]
-    kind = ir.FunctionType(_DOUBLES, [value.type for value in values])
+    values = [builder.bitcast(address, DOUBLES.as_pointer()), _INDEX(8), wanted, DOUBLES(None)]
+    kind = ir.FunctionType(DOUBLES, [value.type for value in values])
     masked_load = cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.load.v4f64.p0")
     return builder.call(masked_load, values)
 
@@ -79,26 +79,26 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 
 
-def _is_plain(array: Any) -> bool:
+def holds_doubles(array: Any) -> bool:
     return bool(array.layout == "C" and array.dtype == types.float64)
 
 
-@_intrinsic
+@untyped_intrinsic
 def zeros(_: Any) -> Any:
-    return _QUAD(), lambda *_: _DOUBLES(None)
+    return _QUAD(), lambda *_: DOUBLES(None)
 
 
-@_intrinsic
+@untyped_intrinsic
 def load(_: Any, array: Any, at: Any, count: Any) -> Any:
     """array[at:][:min(count, 4)], and then zeros."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return load_first(builder, address_of(context, builder, array, *values[:2]), values[2])
 
-    return (_QUAD(array, types.intp, types.intp), emit) if _is_plain(array) else None
+    return (_QUAD(array, types.intp, types.intp), emit) if holds_doubles(array) else None
 
 
-@_intrinsic
+@untyped_intrinsic
 def load_row(_: Any, array: Any, row: Any) -> Any:
     """Of a table with four columns of float32."""
 
@@ -106,23 +106,23 @@ def load_row(_: Any, array: Any, row: Any) -> Any:
         first = builder.mul(values[1], values[1].type(4))
         address = address_of(context, builder, array, values[0], first)
         singles = load_vector(builder, address, ir.VectorType(ir.FloatType(), 4), 4)
-        return builder.fpext(singles, _DOUBLES)
+        return builder.fpext(singles, DOUBLES)
 
     return (_QUAD(array, types.intp), emit) if array == types.float32[:, ::1] else None
 
 
-@_intrinsic
+@untyped_intrinsic
 def store(_: Any, array: Any, at: Any, quad: Any) -> Any:
     """array[at:][:4] = quad."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = address_of(context, builder, array, *values[:2])
-        builder.store(values[2], builder.bitcast(address, _DOUBLES.as_pointer()), align=8)
+        builder.store(values[2], builder.bitcast(address, DOUBLES.as_pointer()), align=8)
 
-    return (types.void(array, types.intp, _QUAD), emit) if _is_plain(array) else None
+    return (types.void(array, types.intp, _QUAD), emit) if holds_doubles(array) else None
 
 
-@_intrinsic
+@untyped_intrinsic
 def lane(_: Any, quad: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.extract_element(*values)
@@ -130,12 +130,12 @@ def lane(_: Any, quad: Any, index: Any) -> Any:
     return types.float64(_QUAD, types.intp), emit
 
 
-@_intrinsic
+@untyped_intrinsic
 def total(_: Any, quad: Any) -> Any:
     return types.float64(_QUAD), lambda _, builder, __, values: sum_lanes(builder, values[0])
 
 
-@_intrinsic
+@untyped_intrinsic
 def interpolate(_: Any, table: Any, places: Any, last: Any) -> Any:
     """The table at fractional indices, which are first held between 0 and `last`.
 
@@ -144,7 +144,7 @@ def interpolate(_: Any, table: Any, places: Any, last: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         place = values[1]
-        for side, limit in ((">", _DOUBLES(None)), ("<", in_every_lane(builder, values[2]))):
+        for side, limit in ((">", DOUBLES(None)), ("<", in_every_lane(builder, values[2]))):
             place = builder.select(builder.fcmp_ordered(side, place, limit), place, limit)
         whole = builder.fptosi(place, ir.VectorType(_INDEX, 4))
         pairs = []  # of neighbours
@@ -154,7 +154,7 @@ def interpolate(_: Any, table: Any, places: Any, last: Any) -> Any:
             pairs.append(load_vector(builder, address, ir.VectorType(ir.DoubleType(), 2), 8))
         even, odd = (_pick(builder, pairs[at], pairs[at + 2], [0, 1, 2, 3]) for at in range(2))
         low, high = _pick(builder, even, odd, [0, 4, 2, 6]), _pick(builder, even, odd, [1, 5, 3, 7])
-        share = builder.fsub(place, builder.sitofp(whole, _DOUBLES))
+        share = builder.fsub(place, builder.sitofp(whole, DOUBLES))
         return builder.fadd(low, builder.fmul(share, builder.fsub(high, low)))
 
-    return (_QUAD(table, _QUAD, types.float64), emit) if _is_plain(table) else None
+    return (_QUAD(table, _QUAD, types.float64), emit) if holds_doubles(table) else None

@@ -12,13 +12,20 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from transitsig.core.quads import address_of, in_every_lane, load_first, load_vector, sum_lanes
+from transitsig.core.quads import (
+    DOUBLES,
+    address_of,
+    holds_doubles,
+    in_every_lane,
+    load_first,
+    load_vector,
+    sum_lanes,
+    untyped_intrinsic,
+)
 
 LANES = 32
-_SHORTS, _DOUBLES = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(ir.DoubleType(), 4)
-_intrinsic: Any = intrinsic  # Numba supplies the first argument, which its types do not say
+_SHORTS = ir.VectorType(ir.IntType(16), LANES)
 
 
 def _sum_of_shorts(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
@@ -31,6 +38,15 @@ def _store_shorts(
 ) -> None:
     place = address_of(context, builder, kind, array, index)
     builder.store(lanes, builder.bitcast(place, _SHORTS.as_pointer()), align=2)
+
+
+def _larger(builder: Any, one: Any, other: Any) -> Any:
+    return builder.select(builder.icmp_signed(">", one, other), one, other)
+
+
+def _any_above(builder: Any, lanes: Any, limits: Any) -> Any:
+    mask, above = ir.IntType(LANES), builder.icmp_signed(">", lanes, limits)
+    return builder.icmp_unsigned("!=", builder.bitcast(above, mask), mask(0))
 
 
 @contextmanager
@@ -52,7 +68,7 @@ def _each_vector(builder: Any, count: Any) -> Iterator[Any]:
     builder.position_at_end(after)
 
 
-@_intrinsic
+@untyped_intrinsic
 def add_vectors(_: Any, work: Any, out: Any, left: Any, right: Any, count: Any) -> Any:
     """work[out:][:count] = work[left:][:count] + work[right:][:count], and up to LANES more."""
 
@@ -65,7 +81,7 @@ def add_vectors(_: Any, work: Any, out: Any, left: Any, right: Any, count: Any) 
     return types.void(work, types.intp, types.intp, types.intp, types.intp), emit
 
 
-@_intrinsic
+@untyped_intrinsic
 def any_sum_above(_: Any, work: Any, left: Any, right: Any, count: Any, limit: Any) -> Any:
     """Among those that `add_vectors` would make."""
 
@@ -75,21 +91,14 @@ def any_sum_above(_: Any, work: Any, left: Any, right: Any, count: Any, limit: A
         builder.store(limits, highest)
         with _each_vector(builder, values[3]) as offset:
             terms = (builder.add(start, offset) for start in values[1:3])
-            total, best = (
-                _sum_of_shorts(context, builder, work, values[0], *terms),
-                builder.load(highest),
-            )
-            builder.store(
-                builder.select(builder.icmp_signed(">", total, best), total, best), highest
-            )
-        mask = ir.IntType(LANES)
-        above = builder.icmp_signed(">", builder.load(highest), limits)
-        return builder.icmp_unsigned("!=", builder.bitcast(above, mask), mask(0))
+            total = _sum_of_shorts(context, builder, work, values[0], *terms)
+            builder.store(_larger(builder, total, builder.load(highest)), highest)
+        return _any_above(builder, builder.load(highest), limits)
 
     return types.boolean(work, types.intp, types.intp, types.intp, types.int16), emit
 
 
-@_intrinsic
+@untyped_intrinsic
 def best_of_lanes(_: Any, work: Any, out: Any, terms: Any, rival: Any, penalty: Any) -> Any:
     """At `out`: the sum of the lanes at `terms`, or if higher those at `rival` less a penalty."""
 
@@ -99,29 +108,24 @@ def best_of_lanes(_: Any, work: Any, out: Any, terms: Any, rival: Any, penalty: 
         )
         other = _sum_of_shorts(context, builder, work, values[0], values[3])
         other = builder.sub(other, in_every_lane(builder, values[4], LANES))
-        best = builder.select(builder.icmp_signed(">", total, other), total, other)
-        _store_shorts(context, builder, work, values[0], values[1], best)
+        _store_shorts(context, builder, work, values[0], values[1], _larger(builder, total, other))
 
     return types.void(work, types.intp, terms, types.intp, types.int16), emit
 
 
-@_intrinsic
+@untyped_intrinsic
 def any_lane_above(_: Any, work: Any, left: Any, right: Any, limit: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         limits = in_every_lane(builder, values[3], LANES)
-        above = builder.icmp_signed(
-            ">", _sum_of_shorts(context, builder, work, *values[:3]), limits
-        )
-        mask = ir.IntType(LANES)
-        return builder.icmp_unsigned("!=", builder.bitcast(above, mask), mask(0))
+        return _any_above(builder, _sum_of_shorts(context, builder, work, *values[:3]), limits)
 
     return types.boolean(work, types.intp, types.intp, types.int16), emit
 
 
-@_intrinsic
+@untyped_intrinsic
 def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) -> Any:
     """left[left_at:][:count] · right[right_at:][:count], for contiguous arrays of float64."""
-    if not all(array.layout == "C" and array.dtype == types.float64 for array in (left, right)):
+    if not (holds_doubles(left) and holds_doubles(right)):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -129,16 +133,16 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) 
         starts.append(address_of(context, builder, right, *values[2:4]))
         count, index = values[4], values[4].type
         # Four sums, so that none waits for the others.
-        sums = [cgutils.alloca_once_value(builder, _DOUBLES(None)) for _ in range(4)]
+        sums = [cgutils.alloca_once_value(builder, DOUBLES(None)) for _ in range(4)]
 
         def add(own: Any, at: Any, load: Any) -> None:
             terms = (load(builder, builder.gep(start, [at])) for start in starts)
             product = builder.fmul(*terms, flags=["contract"])
             builder.store(builder.fadd(builder.load(own), product, flags=["contract"]), own)
 
-        whole = partial(load_vector, kind=_DOUBLES, align=8)
+        whole = partial(load_vector, kind=DOUBLES, align=8)
         # The odd terms come first, so that no load reaches into what was just stored behind.
-        count = builder.select(builder.icmp_signed(">", count, index(0)), count, index(0))
+        count = _larger(builder, count, index(0))
         odd, short = builder.and_(count, index(3)), builder.and_(count, index(15))
         add(sums[0], index(0), partial(load_first, count=odd))
         with cgutils.for_range_slice(builder, odd, short, index(4)) as (at, _):
@@ -153,7 +157,7 @@ def dot(_: Any, left: Any, left_at: Any, right: Any, right_at: Any, count: Any) 
     return types.float64(left, types.intp, right, types.intp, types.intp), emit
 
 
-@_intrinsic
+@untyped_intrinsic
 def sliding_dots(
     _: Any, taps: Any, taps_at: Any, series: Any, series_at: Any, count: Any, out: Any, out_at: Any
 ) -> Any:

@@ -115,7 +115,7 @@ def lay_out_gaps(
     trust: Floats,
     row_start: Integers,
 ) -> int:
-    """Fill in these last two fields of `Layout`. Returns the size of its factor."""
+    """Fill in `trust` and `row_start` for a `Layout`. Returns the size of its factor."""
     row_start[0] = 0
     for run in range(len(runs)):
         start, order = runs[run, START], runs[run, ORDER]
